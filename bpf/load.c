@@ -4,6 +4,9 @@
 /* Declared in this file alone: Debian 12's bpftool cannot link two objects that both have it. */
 extern void *bpf_rdonly_cast(const void *object, u32 type) __ksym __weak;
 
+/* Set by userspace: the kernel's number for struct pt_regs, which a relocation would not give. */
+const volatile u32 words_type = 0;
+
 INLINE bool has_cast(void)
 {
 	return bpf_core_enum_value_exists(enum special_kfunc_type, KF_bpf_rdonly_cast);
@@ -12,7 +15,7 @@ INLINE bool has_cast(void)
 /* An address that has a type can be read with plain loads. Any that starts with words will do. */
 INLINE const volatile u64 *as_words(u64 address)
 {
-	return bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct pt_regs));
+	return bpf_rdonly_cast((void *)address, words_type);
 }
 
 GLOBAL int load_head(struct head *out, u64 address)

@@ -8,6 +8,15 @@ INLINE bool is_unified(const struct cgroup *cgroup)
 	return !BPF_CORE_READ(cgroup, root, hierarchy_id);
 }
 
+/* Attached after on_task_made(), and so run after it: the child has its parent's label by now. */
+SEC("tp_btf/task_newtask")
+int BPF_PROG(on_process_made, struct task_struct *task, unsigned long flags)
+{
+	if (!(flags & CLONE_THREAD))
+		select_new_process(address_of(task));
+	return 0;
+}
+
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_join, struct cgroup *cgroup, const char *path, struct task_struct *joiner)
 {

@@ -192,8 +192,6 @@ int BPF_PROG(on_task_made, struct task_struct *task, unsigned long flags)
 		label->born = task->start_time;
 	if (label && parent)
 		catch_up(label, parent);
-	if (!(flags & CLONE_THREAD))
-		select_new_process(address_of(task));
 	return 0;
 }
 

@@ -107,7 +107,7 @@ class Churn(Workload):
 
 
 class Spawn(Workload):
-    name, times = "spawn", 200
+    name, times = "spawn", 1_000
 
     def command(self, times: int) -> Command:
         return self.loop("spawn", times, self.workspace / "bin/true")

@@ -5,12 +5,25 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "backend/load.h"
 #include "backend/pins.h"
 #include "backend/slot.h"
 #include "base/file.h"
 
 /* Three are enough for a tree that forks hard. More means processes keep arriving by other ways. */
 #define PASSES_MAX 32
+
+/* Returns the host's lock, with the programs in place that only adoption needs. */
+static int lock_for_adoption(const struct backend *backend, struct error *error)
+{
+	AUTO_FD int lock = pins_lock(error);
+	int err = lock < 0 ? lock : 0;
+
+	if (!err && !is_pinned(backend->set->folder, ADOPTION_PROGRAM))
+		err = load_programs(backend_kind(backend), STAGE_ADOPTION, backend->set->folder,
+				    error);
+	return err ? err : move_fd(&lock);
+}
 
 static int run_pass(int link, int map, struct adoption *request)
 {
@@ -33,8 +46,8 @@ int backend_adopt(const struct backend *backend, enum adoption_mode mode, pid_t 
 		  struct error *error)
 {
 	struct adoption request = { .mode = mode, .handle = backend->handle, .pid = pid };
-	AUTO_FD int lock = pins_lock(error);
-	AUTO_FD int link = open_pinned(backend->set->folder, "adopt");
+	AUTO_FD int lock = lock_for_adoption(backend, error);
+	AUTO_FD int link = open_pinned(backend->set->folder, ADOPTION_PROGRAM);
 	AUTO_FD int map = open_pinned(backend->set->folder, "adoptions");
 	int passes = 0, err;
 
@@ -55,7 +68,7 @@ int backend_adopt(const struct backend *backend, enum adoption_mode mode, pid_t 
 
 int backend_watch_cgroup(const struct backend *backend, u64 id, bool watch, struct error *error)
 {
-	AUTO_FD int lock = pins_lock(error);
+	AUTO_FD int lock = watch ? lock_for_adoption(backend, error) : pins_lock(error);
 	AUTO_FD int map = open_pinned(backend->set->folder, "watched_cgroups");
 	u32 old[RUNS_PER_TASK] = { 0 }, next[RUNS_PER_TASK] = { 0 };
 	int count = 0, err;
@@ -77,10 +90,13 @@ int backend_watch_cgroup(const struct backend *backend, u64 id, bool watch, stru
 
 int selector_maps_open(const struct backend *home, struct selector_maps *out, struct error *error)
 {
+	AUTO_FD int lock = lock_for_adoption(home, error);
 	AUTO_FD int map = open_pinned(home->set->folder, "selections");
-	void *memory =
-		mmap(NULL, sizeof(struct selections), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+	void *memory;
 
+	if (lock < 0)
+		return lock;
+	memory = mmap(NULL, sizeof(struct selections), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
 	if (memory == MAP_FAILED)
 		return fail_system(error, errno, "cannot open the selectors in %s",
 				   home->set->folder);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-/* Loads the built-in programs into the kernel. */
-#include <bpf/bpf.h>
-#include <bpf/btf.h>
-#include <bpf/libbpf.h>
+#include "backend/load.h"
+
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <sys/mman.h>
 
+#include "backend/batch.h"
 #include "backend/pins.h"
 #include "base/file.h"
 #include "calls.h"
@@ -17,8 +18,22 @@
 #define SPARE_SCRATCH_SLOTS 192
 #define LOG_TAIL_BYTES 900
 
-DEFINE_AUTO(struct sworn_bpf, sworn_bpf__destroy)
-DEFINE_AUTO(struct btf, btf__free)
+/* The programs of STAGE_ADOPTION, in the order in which they are attached. */
+static const char *const adopting[] = {
+	"on_new_program", /* ends the exemption that on_process_made() gives */
+	"on_new_user",	  "on_cgroup_gone",  "on_new_cgroup",
+	"on_cgroup_join", "on_process_made", ADOPTION_PROGRAM,
+};
+
+struct loading {
+	enum backend_kind kind;
+	enum stage stage;
+	const char *folder;
+	struct kernel_types types;
+	int excerpt;
+	struct batch batch;
+	struct sworn_bpf *skeleton;
+};
 
 static struct buffer libbpf_log;
 
@@ -46,50 +61,40 @@ static bool starts_with(const char *string, const char *start)
 }
 
 /* Programs named trace_* are the tracepoint backend's. It shares those that follow tasks. */
-static bool is_needed(const struct bpf_program *program, enum backend_kind kind)
+static bool is_for_backend(const char *name, const char *section, enum backend_kind kind)
 {
-	const char *name = bpf_program__name(program);
-
 	if (starts_with(name, "trace_"))
 		return kind == BACKEND_TRACEPOINT;
-	if (bpf_program__type(program) == BPF_PROG_TYPE_LSM || !strcmp(name, "on_call_end") ||
+	if (starts_with(section, "lsm/") || !strcmp(name, "on_call_end") ||
 	    !strcmp(name, "on_exec"))
 		return kind == BACKEND_LSM;
 	return true;
 }
 
-static void leave_out_others(struct sworn_bpf *skeleton, enum backend_kind kind)
+static enum stage stage_of(const char *name)
 {
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, skeleton->obj)
-		if (!is_needed(program, kind))
-			bpf_program__set_autoload(program, false);
+	for (size_t i = 0; i < COUNT_OF(adopting); i++)
+		if (!strcmp(name, adopting[i]))
+			return STAGE_ADOPTION;
+	return STAGE_RUNS;
 }
 
-/* A section that starts with "?" is for a hook that only some kernels have, and need. */
-static int choose_programs(struct sworn_bpf *skeleton, struct error *error)
+static void choose_programs(const struct loading *loading)
 {
-	AUTO(btf__free) struct btf *types = btf__load_vmlinux_btf();
 	struct bpf_program *program;
 
-	if (!types)
-		return fail(error, ENOTSUP,
-			    "this kernel has no type information; it needs CONFIG_DEBUG_INFO_BTF");
-	if (btf__find_by_name_kind(types, "bpf_lsm_path_mknod", BTF_KIND_FUNC) < 0)
-		return fail(error, ENOTSUP,
-			    "this kernel was built without CONFIG_BPF_LSM or CONFIG_SECURITY_PATH");
-	bpf_object__for_each_program(program, skeleton->obj) {
-		const char *hook = strchr(bpf_program__section_name(program), '/');
-		AUTO_FREE char *function = NULL;
+	bpf_object__for_each_program(program, loading->skeleton->obj) {
+		const char *name = bpf_program__name(program);
+		const char *section = bpf_program__section_name(program);
+		/* A section that starts with "?" is for a hook that only some kernels have, and
+		 * need. */
+		bool needed =
+			bpf_program__autoload(program) || kernel_hook(&loading->types, section);
 
-		if (bpf_program__autoload(program))
-			continue;
-		function = format_string("bpf_lsm_%s", hook + 1);
-		bpf_program__set_autoload(
-			program, btf__find_by_name_kind(types, function, BTF_KIND_FUNC) > 0);
+		bpf_program__set_autoload(program,
+					  needed && stage_of(name) == loading->stage &&
+						  is_for_backend(name, section, loading->kind));
 	}
-	return 0;
 }
 
 static int explain_refusal(int code, struct error *error)
@@ -116,99 +121,191 @@ static int explain_refusal(int code, struct error *error)
 		strerror(-code), tail);
 }
 
-static u32 program_id(const struct bpf_program *program)
+static int open_object(struct loading *loading, struct error *error)
 {
-	struct bpf_prog_info info = { 0 };
-	u32 size = sizeof(info);
+	AUTO_FREE char *excerpt = format_string("/proc/self/fd/%d", loading->excerpt);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = excerpt);
+	int err = batch_begin(&loading->batch);
 
-	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
-	return info.id;
+	loading->skeleton = err ? NULL : sworn_bpf__open_opts(&options);
+	if (!loading->skeleton)
+		return explain_refusal(err ? err : -errno, error);
+	err = kernel_types_excerpt(&loading->types, bpf_object__btf(loading->skeleton->obj),
+				   loading->excerpt);
+	return err ? fail_system(error, err, "cannot copy the kernel's type information") : 0;
 }
 
-static int prepare(const struct sworn_bpf *skeleton, struct error *error)
+static void set_constants(const struct loading *loading)
+{
+	struct sworn_bpf *skeleton = loading->skeleton;
+	u32 slots = (u32)libbpf_num_possible_cpus() + SPARE_SCRATCH_SLOTS;
+
+	skeleton->rodata->scratch_slots = slots;
+	skeleton->rodata->short_chunks = loading->kind == BACKEND_TRACEPOINT;
+	skeleton->rodata->has_exec_hook = loading->kind == BACKEND_LSM;
+	skeleton->rodata->words_type =
+		(u32)btf__find_by_name_kind(loading->types.all, "pt_regs", BTF_KIND_STRUCT);
+	bpf_map__set_max_entries(skeleton->maps.scratches, slots);
+}
+
+/* A BPF filesystem takes no name with a dot, which the maps of global variables have. */
+static char *pin_name(const struct bpf_map *map)
+{
+	char *name = copy_string(bpf_map__name(map));
+
+	for (char *dot = name; (dot = strchr(dot, '.'));)
+		*dot = '_';
+	return name;
+}
+
+static int pin_maps(const struct loading *loading, struct error *error)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, loading->skeleton->obj) {
+		AUTO_FREE char *name = pin_name(map);
+		int err = pin_object(bpf_map__fd(map), loading->folder, name);
+
+		if (err)
+			return fail_system(error, err, "cannot pin %s in %s", name,
+					   loading->folder);
+	}
+	return 0;
+}
+
+static int reuse_maps(const struct loading *loading, struct error *error)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, loading->skeleton->obj) {
+		AUTO_FREE char *name = pin_name(map);
+		AUTO_FD int pinned = open_pinned(loading->folder, name);
+		int err = pinned < 0 ? pinned : bpf_map__reuse_fd(map, pinned);
+
+		if (err)
+			return fail_system(error, err, "cannot open %s in %s", name,
+					   loading->folder);
+	}
+	return 0;
+}
+
+/* NULL if the backend does not have it. */
+static const struct program *find_program(const struct loading *loading, const char *name)
+{
+	array_for_each(program, &loading->batch.programs)
+		if (!strcmp(program->name, name))
+			return program;
+	return NULL;
+}
+
+static int prepare(const struct loading *loading, struct error *error)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, run);
-	int err = bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.prepare), &run);
+	const struct program *packets = find_program(loading, "packet_out");
+	const struct program *first = find_program(loading, "prepare");
+	struct bpf_prog_info info = { 0 };
+	u32 size = sizeof(info);
+	int err = packets && first ? bpf_obj_get_info_by_fd(packets->fd, &info, &size) : -ENOENT;
 
+	if (!err)
+		err = bpf_prog_test_run_opts(first->fd, &run);
 	if (err)
 		return fail_system(error, err, "cannot prepare the programs");
 	if (run.retval)
 		return fail(error, ENOTSUP,
 			    "this kernel can skip LSM programs under preemption; update it to the "
 			    "latest of its series");
+	loading->skeleton->bss->packet_program_id = info.id;
 	return 0;
 }
 
-static int pin_programs(const struct sworn_bpf *skeleton, const char *folder, struct error *error)
+/* Returns a descriptor to pin. Programs for cgroups are attached for each run. */
+static int attach(const struct program *program)
 {
-	struct bpf_program *program;
-
-	bpf_object__for_each_program(program, skeleton->obj) {
-		const char *name = bpf_program__name(program);
-		struct bpf_link *link = NULL;
-		int fd = bpf_program__fd(program);
-		int err;
-
-		if (!bpf_program__autoload(program))
-			continue;
-		/* Those for cgroups are attached for each run. */
-		if (bpf_program__type(program) != BPF_PROG_TYPE_SYSCALL &&
-		    !starts_with(bpf_program__section_name(program), "cgroup") &&
-		    bpf_program__type(program) != BPF_PROG_TYPE_SOCK_OPS) {
-			link = bpf_program__attach(program);
-			if (!link)
-				return fail_system(error, errno, "cannot attach to %s",
-						   bpf_program__section_name(program));
-			fd = bpf_link__fd(link);
-		}
-		err = pin_object(fd, folder, name);
-		bpf_link__destroy(link);
-		if (err)
-			return fail_system(error, err, "cannot pin %s in %s", name, folder);
-	}
-	return 0;
+	if (program->options.expected_attach_type == BPF_TRACE_ITER)
+		return bpf_link_create(program->fd, 0, BPF_TRACE_ITER, NULL);
+	if (program->options.attach_btf_id)
+		return bpf_raw_tracepoint_open(NULL, program->fd);
+	return fcntl(program->fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static int pin_maps(const struct sworn_bpf *skeleton, const char *folder, struct error *error)
+static int pin_program(const struct program *program, const char *folder, struct error *error)
 {
-	struct bpf_map *map;
-
-	bpf_object__for_each_map(map, skeleton->obj) {
-		int err = 0;
-
-		if (!bpf_map__is_internal(map))
-			err = pin_object(bpf_map__fd(map), folder, bpf_map__name(map));
-		if (err)
-			return fail_system(error, err, "cannot pin a map in %s", folder);
-	}
-	return 0;
-}
-
-int load_programs(enum backend_kind kind, const char *folder, struct error *error)
-{
-	AUTO(sworn_bpf__destroy) struct sworn_bpf *skeleton = NULL;
-	u32 slots = (u32)libbpf_num_possible_cpus() + SPARE_SCRATCH_SLOTS;
+	AUTO_FD int fd = attach(program);
 	int err;
 
-	buffer_clear(&libbpf_log);
-	libbpf_set_print(keep_message);
-	skeleton = sworn_bpf__open();
-	if (!skeleton)
-		return explain_refusal(-errno, error);
-	err = kind == BACKEND_LSM ? choose_programs(skeleton, error) : 0;
+	if (fd < 0)
+		return fail_system(error, errno, "cannot attach to %s", program->section);
+	err = pin_object(fd, folder, program->name);
+	return err ? fail_system(error, err, "cannot pin %s in %s", program->name, folder) : 0;
+}
+
+static int pin_first_stage(const struct loading *loading, struct error *error)
+{
+	int err = prepare(loading, error);
+
+	if (!err)
+		err = pin_maps(loading, error);
+	for (size_t i = 0; i < loading->batch.programs.count && !err; i++)
+		err = pin_program(&loading->batch.programs.items[i], loading->folder, error);
+	return err;
+}
+
+/* Some are there already if a process died at this. */
+static int pin_adoption(const struct loading *loading, struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < COUNT_OF(adopting) && !err; i++) {
+		const struct program *program = find_program(loading, adopting[i]);
+
+		if (program && !is_pinned(loading->folder, program->name))
+			err = pin_program(program, loading->folder, error);
+	}
+	return err;
+}
+
+static int load(struct loading *loading, struct error *error)
+{
+	int err = kernel_types_open(&loading->types, error);
+
+	if (!err && loading->kind == BACKEND_LSM && !kernel_hook(&loading->types, "lsm/path_mknod"))
+		err = fail(error, ENOTSUP,
+			   "this kernel was built without CONFIG_BPF_LSM or CONFIG_SECURITY_PATH");
+	if (!err)
+		err = open_object(loading, error);
+	if (!err && loading->stage == STAGE_ADOPTION)
+		err = reuse_maps(loading, error);
 	if (err)
 		return err;
-	leave_out_others(skeleton, kind);
-	skeleton->rodata->scratch_slots = slots;
-	skeleton->rodata->short_chunks = kind == BACKEND_TRACEPOINT;
-	skeleton->rodata->has_exec_hook = kind == BACKEND_LSM;
-	bpf_map__set_max_entries(skeleton->maps.scratches, slots);
-	err = sworn_bpf__load(skeleton);
+	if (loading->stage == STAGE_RUNS)
+		set_constants(loading);
+	choose_programs(loading);
+	err = sworn_bpf__load(loading->skeleton);
+	if (!err)
+		err = batch_load(&loading->batch, &loading->types, &libbpf_log);
 	if (err)
 		return explain_refusal(err, error);
-	skeleton->bss->packet_program_id = program_id(skeleton->progs.packet_out);
-	err = prepare(skeleton, error);
-	if (!err)
-		err = pin_maps(skeleton, folder, error);
-	return err ? err : pin_programs(skeleton, folder, error);
+	return loading->stage == STAGE_RUNS ? pin_first_stage(loading, error)
+					    : pin_adoption(loading, error);
+}
+
+int load_programs(enum backend_kind kind, enum stage stage, const char *folder, struct error *error)
+{
+	struct loading loading = { .kind = kind, .stage = stage, .folder = folder };
+	int err;
+
+	loading.excerpt = memfd_create("types", MFD_CLOEXEC);
+	if (loading.excerpt < 0)
+		return fail_system(error, errno, "cannot make a memory file");
+	buffer_clear(&libbpf_log);
+	libbpf_set_print(keep_message);
+	err = load(&loading, error);
+	batch_free(&loading.batch);
+	sworn_bpf__destroy(loading.skeleton);
+	kernel_types_close(&loading.types);
+	close(loading.excerpt);
+	/* Loading takes more memory than all the rest of a run. */
+	malloc_trim(0);
+	return err;
 }

@@ -66,10 +66,10 @@ static u64 skipped_by(const char *folder, const char *name)
 
 u64 backend_skipped(const struct backend *backend)
 {
-	static const char *const tracepoints[] = { "on_task_made",  "on_fork",
-						   "on_exec",	    "on_exit",
-						   "on_call_end",   "on_cgroup_join",
-						   "on_new_cgroup", TRACE_RECORDERS };
+	static const char *const tracepoints[] = {
+		"on_task_made",	  "on_fork",	   "on_exec",	      "on_exit",      "on_call_end",
+		"on_cgroup_join", "on_new_cgroup", "on_process_made", TRACE_RECORDERS
+	};
 	u64 total = 0;
 
 	for (size_t i = 0; i < COUNT_OF(tracepoints); i++)

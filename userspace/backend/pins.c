@@ -90,3 +90,10 @@ int open_pinned(const char *folder, const char *name)
 
 	return bpf_obj_get(path);
 }
+
+bool is_pinned(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = format_string("%s/%s", folder, name);
+
+	return !access(path, F_OK);
+}

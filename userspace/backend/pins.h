@@ -22,6 +22,4 @@ void pins_tidy(void);
 
 int pin_object(int fd, const char *folder, const char *name);
 int open_pinned(const char *folder, const char *name);
-
-/* Loads and attaches the programs, and pins them and the maps that userspace uses in `folder`. */
-int load_programs(enum backend_kind kind, const char *folder, struct error *error);
+bool is_pinned(const char *folder, const char *name);

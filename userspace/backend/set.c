@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "backend/load.h"
 #include "backend/pins.h"
 #include "base/file.h"
 
@@ -56,7 +57,7 @@ static int make_set(enum backend_kind kind, const char *root, const char *folder
 
 	if (err || mkdir(aside, 0700))
 		return fail_system(error, err ? err : errno, "cannot make %s", aside);
-	err = load_programs(kind, aside, error);
+	err = load_programs(kind, STAGE_RUNS, aside, error);
 	if (!err && rename(aside, folder))
 		err = fail_system(error, errno, "cannot make %s", folder);
 	if (err) {
