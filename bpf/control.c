@@ -6,6 +6,8 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+const volatile bool on_lsm = false;
+
 INLINE u64 symbol_address(const char *name, int size)
 {
 	u64 address = 0;

@@ -99,6 +99,7 @@ int lose_traffic(struct flow *flow);
 #define RANK_UNJUDGED 0xffffffffU
 
 #define FOR_EACH_RUN(flow, turn, run)                    \
+	ROLLED                                           \
 	for (int turn = 0; turn < RUNS_PER_TASK; turn++) \
 		for (struct run *run = run_of((flow)->terms[turn].run); run; run = NULL)
 

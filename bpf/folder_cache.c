@@ -10,14 +10,9 @@ u64 mount_lock_address;
 /* Each counts the folders freed among the inodes whose address leads to it. */
 static u32 epochs[EPOCHS];
 
-/* Set by the hook itself, so that a backend without it never trusts an entry. */
-static bool frees_are_seen;
-
 SEC("lsm/inode_free_security")
 int BPF_PROG(on_inode_gone, struct inode *inode)
 {
-	if (!frees_are_seen)
-		frees_are_seen = true;
 	if ((inode->i_mode & S_IFMT) == S_IFDIR)
 		__sync_fetch_and_add(&epochs[spread(address_of(inode), EPOCHS)], 1);
 	return 0;
@@ -72,7 +67,7 @@ GLOBAL int recall_folder(struct scratch *scratch, struct run *run)
 	walk = &scratch->walk;
 	key->dentry = 0;
 	/* Names in /proc depend on who asks. */
-	if (!frees_are_seen || scratch->place.magic == PROC_MAGIC)
+	if (scratch->place.magic == PROC_MAGIC)
 		return false;
 	load_head((struct head *)walk->head, scratch->place.dentry);
 	leaf = HEAD(walk, u32, struct dentry, d_name.len);

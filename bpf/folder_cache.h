@@ -5,7 +5,8 @@
  *
  * An entry holds for as long as nothing on the host is renamed or mounted, and the folder's inode
  * is not freed. The last matters because a new folder often gets the dentry's and the inode's
- * addresses of one just removed, without either sequence count moving.
+ * addresses of one just removed, without either sequence count moving. Only an LSM hook tells of
+ * it.
  */
 #pragma once
 

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "match.h"
 
-#define CHUNK_BYTES 16
-
 /*
  * A map's value has one size, and looking up each cell would triple the cost. So a table is a
  * single value, in one of three sizes.
@@ -26,10 +24,10 @@ TABLES(medium_tables, TABLE_CELLS_MEDIUM);
 TABLES(large_tables, TABLE_CELLS_LARGE);
 
 /*
- * Set by userspace. The verifier goes through a chunk three times for each program that matches,
- * and the tracepoint backend, which has many, gains little from a long one.
+ * The verifier goes through a chunk three times for each program that matches. The tracepoint
+ * backend gains little from a long one.
  */
-const volatile bool short_chunks = false;
+#define CHUNK_BYTES 16
 #define SHORT_CHUNK_BYTES 2
 
 struct feeding {
@@ -44,20 +42,20 @@ static long feed_chunk(u32 round, struct feeding *feeding)
 	const u32 *cells = feeding->cells;
 	u64 mask = feeding->mask;
 	const u8 *bytes = (u8 *)text_at(scratch, scratch->fed);
-	u32 left = scratch->feed_end - scratch->fed;
-	u32 cell = scratch->match.state << CELL_SHIFT;
-	u32 taken = 0;
+	u64 left = scratch->feed_end - scratch->fed;
+	u64 state = scratch->match.state, taken = 0;
+	u32 cell;
 
-#pragma unroll
-	for (int i = 0; i < CHUNK_BYTES; i++) {
-		cell = automaton_step(cells, mask, (u64)cell >> CELL_SHIFT, bytes[i]);
-		taken = i + 1;
-		if (cell & CELL_FLAG || taken == left ||
-		    (short_chunks && taken == SHORT_CHUNK_BYTES))
-			break;
-	}
+	BOUND(left, CHUNK_BYTES);
+	if (!on_lsm)
+		BOUND(left, SHORT_CHUNK_BYTES);
+	ROLLED
+	do {
+		cell = automaton_step(cells, mask, state, bytes[taken++]);
+		state = cell >> CELL_SHIFT;
+	} while (!(cell & CELL_FLAG) && taken < left);
 	scratch->fed += taken;
-	scratch->match.state = cell >> CELL_SHIFT;
+	scratch->match.state = state;
 	if (cell & CELL_FLAG)
 		automaton_enter(cells, mask, &scratch->match);
 	return scratch->fed == scratch->feed_end || scratch->match.state == STATE_DONE;
@@ -112,6 +110,7 @@ GLOBAL u32 rank_granted(struct scratch *scratch, struct run *run, u32 from, u32 
 		return 0;
 	table = scratch->table;
 	scratch->policy_match = scratch->match;
+	ROLLED
 	for (int i = 0; i < GRANTS_MAX && !granted; i++) {
 		if (run->grants[i].until <= now)
 			continue;

@@ -180,7 +180,7 @@ INLINE u32 rank_by_policy(struct scratch *scratch, struct run *run)
 
 	begin_name(scratch);
 	if (scratch->place.mount) {
-		if (recall_folder(scratch, run))
+		if (on_lsm && recall_folder(scratch, run))
 			return rank_of(scratch, scratch->access);
 		failure =
 			walk_path(scratch, (u64)CONTAINER(scratch->place.mount, struct mount, mnt),
@@ -190,6 +190,8 @@ INLINE u32 rank_by_policy(struct scratch *scratch, struct run *run)
 		return rank_foreign(scratch, run);
 	if (failure)
 		return rank_unnamed(scratch, failure);
+	if (!on_lsm)
+		return rank_name(scratch);
 	match_and_keep_folder(scratch);
 	return rank_of(scratch, scratch->access);
 }

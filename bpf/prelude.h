@@ -25,6 +25,12 @@
  */
 #define APART static __attribute__((noinline))
 
+/* For a loop whose body is long or rarely run: the time to load a program follows its length. */
+#define ROLLED _Pragma("clang loop unroll(disable)")
+
+/* Set by userspace. The verifier neither follows nor keeps a branch that this rules out. */
+extern const volatile bool on_lsm;
+
 /* Clamps a u64 in a way that the compiler cannot rearrange and the verifier always follows. */
 #define BOUND(value, most) \
 	__asm__ volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(most))

@@ -111,7 +111,7 @@ INLINE int set_verdict(struct record *record, struct label *label, const struct 
 {
 	record->rule = RANK_RULE(rank) && RANK_EFFECT(rank) != EFFECT_ALLOW_OWN ? RANK_RULE(rank)
 										: REASON_DEFAULT;
-	if (label->trace.afterwards)
+	if (!on_lsm && label->trace.afterwards)
 		return set_verdict_afterwards(record, label, run, rank);
 	if (!allows(rank) && enforces(run, label)) {
 		record->verdict = VERDICT_DENY;

@@ -42,6 +42,7 @@ int refuse_for_all(struct record *attempt, struct label *label, enum reason reas
 #define ASK_RUNS(label, judge)                                                   \
 	({                                                                       \
 		int refusal_ = 0;                                                \
+		ROLLED                                                           \
 		for (int turn_ = 0; turn_ < RUNS_PER_TASK; turn_++) {            \
 			struct run *run = run_of((label)->coverage.runs[turn_]); \
 			int error_;                                              \
@@ -106,6 +107,7 @@ INLINE int decide(struct scratch *scratch, struct label *label, judge_function *
 /* For an event that needs no decision, and that there is no scratch to put together. */
 INLINE void count_as_lost(const struct label *label)
 {
+	ROLLED
 	for (int i = 0; i < RUNS_PER_TASK; i++) {
 		struct run *run = run_of(label->coverage.runs[i]);
 

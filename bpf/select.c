@@ -3,9 +3,6 @@
 
 #include "name.h"
 
-/* Set by userspace. Without the hook that ends it, an exemption until exec would last for good. */
-const volatile bool has_exec_hook = false;
-
 GLOBAL int set_exemption(u64 task, u32 bit, bool on)
 {
 	u64 leader = leader_of(task);
@@ -162,7 +159,8 @@ GLOBAL int select_new_process(u64 task)
 {
 	u64 parent = bpf_get_current_task();
 
-	if (has_exec_hook && PEEK(struct task_struct, parent, tgid) == 1)
+	/* Without the hook that ends it, an exemption until exec would last for good. */
+	if (on_lsm && PEEK(struct task_struct, parent, tgid) == 1)
 		return set_exemption(task, EXEMPT_UNTIL_EXEC, true);
 	if (cgroup_of(task) == cgroup_of(parent))
 		return 0;

@@ -40,12 +40,17 @@ INLINE void note_closing(struct label *label, const struct pt_regs *regs)
 		label->trace.closing = (u64)file;
 }
 
+int send_first_argument(struct scratch *scratch, struct label *label, struct run *run);
+
 /* The kernel drops argv[0] when it runs a script. */
-INLINE int send_first_argument(struct scratch *scratch, struct label *label, struct run *run)
+GLOBAL int send_first_argument(struct scratch *scratch, struct label *label, struct run *run)
 {
 	long error, size;
-	u64 first = user_pointer(call_argument(scratch, shape_of(current_call())->extra), &error);
+	u64 first;
 
+	if (!scratch || !label || !run)
+		return 0;
+	first = user_pointer(call_argument(scratch, shape_of(current_call())->extra), &error);
 	size = read_user_string(scratch->text, NAME_BYTES, first);
 	if (size > 0)
 		send_part(scratch, label, run, PART_ARGV0, RANGE(0, size));

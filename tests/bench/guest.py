@@ -24,6 +24,7 @@ LOGS = Path("/run/bench")
 SLOW_SHARE = 10
 # For what the kernel frees late. An idle guest's clock leaps, so waiting is free.
 SETTLE_SECONDS = 1
+NEVER = str(2**31 - 1)
 
 
 def busy() -> int:
@@ -108,6 +109,8 @@ def prepare(parts: list[str]) -> dict[str, Workload]:
     # Or the writing back of these files would be charged to whatever ran at the time.
     os.sync()
     Path("/proc/sys/vm/dirty_writeback_centisecs").write_text("0")
+    # The same for the merging of pages, 15 million instructions at a time.
+    Path("/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs").write_text(NEVER)
     return workloads
 
 

@@ -8,7 +8,7 @@
 #include "base/scope.h"
 
 #define LICENSE "Dual BSD/GPL"
-#define THREADS_MAX 8
+#define THREADS_MAX 7
 #define LOG_BYTES (64 << 20)
 
 static const char *const sections[SECTION_KINDS] = { "lsm/",	"tp_btf/",     "iter/",	 "syscall",
@@ -104,20 +104,36 @@ static int longest_first(const void *first, const void *second)
 	return a->size != b->size ? (int)b->size - (int)a->size : strcmp(a->name, b->name);
 }
 
+/*
+ * Keeps threads off the caller's processor, where a scheduler may leave them for longer than all
+ * this takes. Returns how many other processors there are.
+ */
+static int keep_apart(pthread_attr_t *attributes)
+{
+	cpu_set_t others;
+
+	if (sched_getaffinity(0, sizeof(others), &others))
+		return 0;
+	CPU_CLR((size_t)sched_getcpu(), &others);
+	pthread_attr_setaffinity_np(attributes, sizeof(others), &others);
+	return CPU_COUNT(&others);
+}
+
 /* The caller works too, so it does not matter if no thread can be started. */
 static void load_all(struct batch *batch)
 {
 	struct queue queue = { .batch = batch };
-	pthread_t threads[THREADS_MAX - 1];
-	int started = 0, processors = THREADS_MAX;
-	cpu_set_t allowed;
+	pthread_t threads[THREADS_MAX];
+	pthread_attr_t attributes;
+	int started = 0, wanted;
 
-	if (!sched_getaffinity(0, sizeof(allowed), &allowed) && CPU_COUNT(&allowed) < processors)
-		processors = CPU_COUNT(&allowed);
 	qsort(batch->programs.items, batch->programs.count, sizeof(struct program), longest_first);
-	while (started < processors - 1 &&
-	       !pthread_create(&threads[started], NULL, work_off, &queue))
+	pthread_attr_init(&attributes);
+	wanted = keep_apart(&attributes);
+	while (started < wanted && started < THREADS_MAX &&
+	       !pthread_create(&threads[started], &attributes, work_off, &queue))
 		started++;
+	pthread_attr_destroy(&attributes);
 	work_off(&queue);
 	while (started)
 		pthread_join(threads[--started], NULL);

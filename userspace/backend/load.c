@@ -141,8 +141,7 @@ static void set_constants(const struct loading *loading)
 	u32 slots = (u32)libbpf_num_possible_cpus() + SPARE_SCRATCH_SLOTS;
 
 	skeleton->rodata->scratch_slots = slots;
-	skeleton->rodata->short_chunks = loading->kind == BACKEND_TRACEPOINT;
-	skeleton->rodata->has_exec_hook = loading->kind == BACKEND_LSM;
+	skeleton->rodata->on_lsm = loading->kind == BACKEND_LSM;
 	skeleton->rodata->words_type =
 		(u32)btf__find_by_name_kind(loading->types.all, "pt_regs", BTF_KIND_STRUCT);
 	bpf_map__set_max_entries(skeleton->maps.scratches, slots);
