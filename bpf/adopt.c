@@ -22,7 +22,7 @@ INLINE int follow_parent(u64 task)
 		const struct run *run = run_of(parent->coverage.runs[i]);
 
 		if (run && run->standing)
-			outcome |= cover_process(task, run->handle, true);
+			outcome |= admit_miss(cover_process(task, run->handle, true), run->handle);
 	}
 	return outcome;
 }

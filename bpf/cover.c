@@ -136,8 +136,7 @@ INLINE void announce(u64 task, struct label *label, struct run *run, bool existi
 	struct scratch *scratch = claim_scratch();
 
 	if (!scratch) {
-		__sync_fetch_and_add(&run->attempted, 1);
-		__sync_fetch_and_add(&run->lost, 1);
+		count_loss(run);
 		return;
 	}
 	label->who.uid = PEEK(struct task_struct, task, real_cred, uid.val);

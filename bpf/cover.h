@@ -26,6 +26,16 @@ int join_run(struct label *label, struct run *run);
  */
 int cover_process(u64 task, u32 handle, bool existing);
 
+/* For an outcome of that which nothing can refuse: the process goes on outside the run. */
+INLINE int admit_miss(int outcome, u32 handle)
+{
+	struct run *run = outcome < 0 ? run_of(handle) : NULL;
+
+	if (run)
+		run->missed_process = true;
+	return outcome;
+}
+
 int uncover_process(u64 task, u32 handle);
 
 /* Paths in the run are to be as this task sees them. */

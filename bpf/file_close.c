@@ -90,30 +90,30 @@ INLINE void report_close(const struct open_file *entry)
 	report_to_all(&record, &entry->coverage);
 }
 
+INLINE void release(u64 file, const struct open_file *entry, bool opened)
+{
+	if (opened && entry->type == S_IFREG)
+		report_close(entry);
+	count_open(&entry->coverage, -1);
+	bpf_map_delete_elem(&open_files, &file);
+}
+
 GLOBAL int untrack_file(u64 file, u64 inode)
 {
 	const struct open_file *entry = bpf_map_lookup_elem(&open_files, &file);
 
 	if (!entry || entry->inode.address == inode)
 		return !entry;
-	if (entry->type == S_IFREG)
-		report_close(entry);
-	count_open(&entry->coverage, -1);
-	bpf_map_delete_elem(&open_files, &file);
+	release(file, entry, true);
 	return true;
 }
 
-APART int release_writable(u64 key, u32 mode)
+APART int release_writable(u64 file, u32 mode)
 {
-	const struct open_file *entry;
+	const struct open_file *entry = bpf_map_lookup_elem(&open_files, &file);
 
-	entry = bpf_map_lookup_elem(&open_files, &key);
-	if (!entry)
-		return 0;
-	if (mode & FMODE_OPENED && entry->type == S_IFREG)
-		report_close(entry);
-	count_open(&entry->coverage, -1);
-	bpf_map_delete_elem(&open_files, &key);
+	if (entry)
+		release(file, entry, mode & FMODE_OPENED);
 	return 0;
 }
 

@@ -238,8 +238,7 @@ GLOBAL int lose_traffic(struct flow *flow)
 		return true;
 	FOR_EACH_RUN(flow, turn, run)
 	{
-		__sync_fetch_and_add(&run->attempted, 1);
-		__sync_fetch_and_add(&run->lost, 1);
+		count_loss(run);
 		refused |= run->observe ? 0 : flow->terms[turn].checks;
 	}
 	return refused != 0;

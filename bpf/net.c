@@ -8,7 +8,7 @@ int BPF_PROG(on_socket, int family, int type, int protocol, int for_kernel)
 {
 	if (for_kernel || is_ordinary_socket(family, type, protocol))
 		return 0;
-	return refuse_outright(ACTION_SOCKET, family << 24 | (type & 0xff) << 16 | (u16)protocol);
+	return refuse_outright(ACTION_SOCKET, socket_kind(family, type, protocol));
 }
 
 INLINE int decide_address(struct sock *sock, u64 name, int length, enum op op, enum action action)

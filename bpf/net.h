@@ -140,6 +140,12 @@ INLINE bool option_can_route(int level, int option)
 				     option == IPV6_FLOWLABEL_MGR);
 }
 
+/* What a guard event says of a socket. */
+INLINE u32 socket_kind(u32 family, u32 type, u32 protocol)
+{
+	return family << 24 | (type & 0xff) << 16 | (u16)protocol;
+}
+
 /* What a guard event says of an option or a control message. */
 INLINE u32 option_number(int level, int option)
 {

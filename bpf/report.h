@@ -104,6 +104,13 @@ INLINE int decide(struct scratch *scratch, struct label *label, judge_function *
 	return hook_result(error);
 }
 
+/* Accounts for an event that cannot be written. */
+INLINE void count_loss(struct run *run)
+{
+	__sync_fetch_and_add(&run->attempted, 1);
+	__sync_fetch_and_add(&run->lost, 1);
+}
+
 /* For an event that needs no decision, and that there is no scratch to put together. */
 INLINE void count_as_lost(const struct label *label)
 {
@@ -111,9 +118,7 @@ INLINE void count_as_lost(const struct label *label)
 	for (int i = 0; i < RUNS_PER_TASK; i++) {
 		struct run *run = run_of(label->coverage.runs[i]);
 
-		if (!run)
-			continue;
-		__sync_fetch_and_add(&run->attempted, 1);
-		__sync_fetch_and_add(&run->lost, 1);
+		if (run)
+			count_loss(run);
 	}
 }

@@ -53,10 +53,18 @@ GLOBAL int start_run(u32 standing, u64 subject, const struct selected_cgroup *cg
 	return (int)handle;
 }
 
-INLINE int cover_and_release(u64 task, u32 handle, bool existing)
+/* A hook can refuse the call that makes a process match by program or user, if it is under way. */
+INLINE int cover_match(u64 task, u32 handle, bool existing, bool refusable)
+{
+	int outcome = cover_process(task, handle, existing);
+
+	return refusable ? outcome : admit_miss(outcome, handle);
+}
+
+INLINE int cover_and_release(u64 task, u32 handle, bool existing, bool refusable)
 {
 	struct run *run = run_of(handle);
-	int outcome = cover_process(task, handle, existing);
+	int outcome = cover_match(task, handle, existing, refusable);
 
 	if (run)
 		__sync_fetch_and_add(&run->processes, -1);
@@ -72,7 +80,7 @@ INLINE int cover_selected_cgroup(u64 task, u64 id, struct selected_cgroup *entry
 		handle = start_run(entry->standing, id, entry);
 		entry->handle = handle;
 	}
-	return cover_and_release(task, handle, existing);
+	return cover_and_release(task, handle, existing, false);
 }
 
 GLOBAL int cover_by_ancestor(u64 task, u64 id, bool existing)
@@ -82,7 +90,7 @@ GLOBAL int cover_by_ancestor(u64 task, u64 id, bool existing)
 	int outcome = 0;
 
 	for (int i = 0; watchers && i < RUNS_PER_TASK; i++)
-		outcome |= cover_process(task, watchers->runs[i], existing);
+		outcome |= cover_match(task, watchers->runs[i], existing, false);
 	if (!entry || !current_selection())
 		return outcome;
 	if (entry->standing == SELECT_ADMIN)
@@ -126,8 +134,9 @@ GLOBAL int select_by_program(u64 task, u64 file, bool existing)
 		return set_exemption(task, EXEMPT_ADMIN_PROGRAM, true);
 	if (!standing || in_run_of(task, standing))
 		return 0;
-	return cover_and_release(
-		task, start_run(standing, PEEK(struct task_struct, task, tgid), NULL), existing);
+	return cover_and_release(task,
+				 start_run(standing, PEEK(struct task_struct, task, tgid), NULL),
+				 existing, !existing);
 }
 
 GLOBAL int select_by_user(u64 task, u32 uid, bool existing)
@@ -146,12 +155,13 @@ GLOBAL int select_by_user(u64 task, u32 uid, bool existing)
 		if (selection->user[i].standing == SELECT_ADMIN)
 			set_exemption(task, EXEMPT_ADMIN_USER, true);
 		else
-			outcome |= cover_process(task, selection->user[i].standing, existing);
+			outcome |=
+				cover_match(task, selection->user[i].standing, existing, !existing);
 	}
 	if (exemptions_of(task))
 		uncover_process(task, selection->host);
 	else
-		outcome |= cover_process(task, selection->host, existing);
+		outcome |= cover_match(task, selection->host, existing, !existing);
 	return count_failure(outcome);
 }
 

@@ -108,8 +108,7 @@ GLOBAL int judge_privileges(struct label *label, struct run *run)
 		return guard_run(label, run, ACTION_CAPABILITY, CAP_SETUID, REASON_GUARD);
 	/* It goes on unseen, which is a hole in the record. */
 	uncover_process(bpf_get_current_task(), run->handle);
-	__sync_fetch_and_add(&run->attempted, 1);
-	__sync_fetch_and_add(&run->lost, 1);
+	count_loss(run);
 	return 0;
 }
 

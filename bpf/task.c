@@ -167,7 +167,8 @@ INLINE void catch_up(struct label *child, const struct label *parent)
 {
 	for (int i = 0; i < RUNS_PER_TASK; i++)
 		if (child->coverage.runs[i] != parent->coverage.runs[i])
-			join_run(child, run_of(parent->coverage.runs[i]));
+			admit_miss(join_run(child, run_of(parent->coverage.runs[i])),
+				   parent->coverage.runs[i]);
 }
 
 /*

@@ -109,9 +109,3 @@ INLINE u64 socket_at(int fd)
 		return 0;
 	return (u64)PEEK(struct socket, BPF_CORE_READ(file, private_data), sk);
 }
-
-/* What a guard event says of a socket. */
-INLINE u32 socket_kind(u32 family, u32 type, u32 protocol)
-{
-	return family << 24 | (type & 0xff) << 16 | (u16)protocol;
-}

@@ -71,11 +71,14 @@ AUTOMATON_INLINE void port_subject(char out[PORT_SUBJECT_BYTES], enum protocol p
 	put_hex(out + 3, port & 0xff);
 }
 
-AUTOMATON_INLINE bool ipv4_is_private(u8 first, u8 second)
+AUTOMATON_INLINE bool ipv4_is_private(const u8 address[4])
 {
+	u8 first = address[0], second = address[1];
+
 	return first == 0 || first == 10 || first == 127 || first >= 224 ||
 	       (first == 100 && (second & 0xc0) == 64) || (first == 169 && second == 254) ||
-	       (first == 172 && (second & 0xf0) == 16) || (first == 192 && second == 168);
+	       (first == 172 && (second & 0xf0) == 16) ||
+	       (first == 192 && (second == 168 || !(second | address[2])));
 }
 
 /* Whether an address is anything but one host on the internet. */
@@ -86,6 +89,6 @@ AUTOMATON_INLINE bool address_is_private(const u8 address[16])
 			  address[3] == 0x9b && !(address[4] | address[5]);
 
 	if (translated || address_is_ipv4(address))
-		return ipv4_is_private(address[12], address[13]);
+		return ipv4_is_private(address + 12);
 	return (address[0] & 0xe0) != 0x20;
 }

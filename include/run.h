@@ -98,7 +98,8 @@ struct run {
 	char cgroup[CGROUP_NAME_BYTES]; /* that a copy was started for, which may soon be gone */
 	u64 started; /* CLOCK_BOOTTIME of a copy; in the daemon's own slot, the wall clock at boot
 		      */
-	u32 used_io_uring;    /* tracepoint backend, which cannot see what was done with it */
+	u16 used_io_uring;    /* tracepoint backend, which cannot see what was done with it */
+	u16 missed_process;   /* one joined its cgroup or was found, and had no room for the run */
 	u32 tables_installed; /* userspace's: a bit for each of the slot's places and sizes */
 };
 

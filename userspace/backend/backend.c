@@ -5,10 +5,10 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "backend/links.h"
 #include "backend/packets.h"
 #include "backend/pins.h"
 #include "backend/slot.h"
-#include "backend/trace.h"
 #include "base/clock.h"
 
 static struct backend *backend_new(const struct backend *home)
@@ -198,7 +198,7 @@ int backend_end(struct backend *backend, struct error *error)
 	AUTO_FD int lock = -1;
 
 	/* Before the slot is free, or these could remove the next run's. */
-	trace_detach(backend);
+	detach_pinned(backend);
 	packets_forget_names(backend);
 	if (backend->run->ring == slot)
 		bpf_map_delete_elem(backend->set->rings, &slot);

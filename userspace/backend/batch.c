@@ -41,7 +41,11 @@ int batch_begin(struct batch *batch)
 {
 	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)batch,
 		    .prog_prepare_load_fn = take_program);
+	static int lasting;
 
+	/* libbpf 1.1 frees its list of handlers with the last one, and then uses it again. */
+	if (!lasting)
+		lasting = libbpf_register_prog_handler("unused", BPF_PROG_TYPE_UNSPEC, 0, NULL);
 	for (size_t i = 0; i < SECTION_KINDS; i++) {
 		batch->handlers[i] = libbpf_register_prog_handler(
 			sections[i], BPF_PROG_TYPE_SOCKET_FILTER, 0, &options);

@@ -18,6 +18,7 @@
 #include <sys/syscall.h>
 
 #include "base/scope.h"
+#include "capabilities.h"
 #include "types.h"
 
 /* A call's number for native programs, and for 32-bit ones. */
@@ -101,17 +102,6 @@ static const struct refusal refusals[] = {
 	{ CALL(clone3, 435, 435), .nesting = true, .absent = true },
 };
 
-/* The same as are kept on `lsm`. */
-static const u8 kept_capabilities[] = {
-	CAP_CHOWN,	     CAP_DAC_OVERRIDE,	   CAP_DAC_READ_SEARCH,
-	CAP_FOWNER,	     CAP_FSETID,	   CAP_KILL,
-	CAP_SETGID,	     CAP_SETUID,	   CAP_SETPCAP,
-	CAP_LINUX_IMMUTABLE, CAP_NET_BIND_SERVICE, CAP_IPC_LOCK,
-	CAP_IPC_OWNER,	     CAP_SYS_CHROOT,	   CAP_SYS_PTRACE,
-	CAP_SYS_NICE,	     CAP_SYS_RESOURCE,	   CAP_MKNOD,
-	CAP_LEASE,	     CAP_SETFCAP,
-};
-
 /* For each of two architectures. */
 #define PROGRAM_MAX (2 * (COUNT_OF(refusals) * (3 + 3 * TESTS_MAX) + 8))
 
@@ -175,12 +165,8 @@ static void emit_architecture(struct program *program, int which, bool nested_sa
 
 static int drop_capabilities(void)
 {
-	u64 kept = 0;
-
-	for (size_t i = 0; i < COUNT_OF(kept_capabilities); i++)
-		kept |= 1ULL << kept_capabilities[i];
 	for (unsigned long capability = 0; capability < 64; capability++)
-		if (!(kept >> capability & 1) && prctl(PR_CAPBSET_DROP, capability) &&
+		if (!(CAPABILITIES_KEPT & BIT(capability)) && prctl(PR_CAPBSET_DROP, capability) &&
 		    errno != EINVAL)
 			return -errno;
 	return 0;

@@ -4,8 +4,8 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+#include "backend/links.h"
 #include "backend/pins.h"
-#include "backend/trace.h"
 #include "base/clock.h"
 #include "network.h"
 #include "policy/endpoint.h"

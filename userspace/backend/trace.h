@@ -11,12 +11,5 @@
 int trace_attach(const struct backend *backend, int cgroup, const char *purpose,
 		 struct error *error);
 
-/* The same for one program of either backend. `type` is of enum bpf_attach_type. */
-int attach_pinned(const struct backend *backend, const char *program_name, int cgroup, int type,
-		  const char *purpose, struct error *error);
-
-/* Takes them off all of the run's cgroups. */
-void trace_detach(const struct backend *backend);
-
 /* Writes the closes that no later call of the run has brought to light. */
 void trace_settle(const struct backend *backend);

@@ -48,6 +48,12 @@ static void check_accounts(json_t *reasons, const struct counts *counts, const j
 			   json_integer_value(missed), plural(json_integer_value(missed)));
 }
 
+static void check_coverage(json_t *reasons, const json_t *facts)
+{
+	if (json_is_true(fact(facts, "evidence", "missed_process")))
+		add_reason(reasons, "a process went uncovered: it had no room for another run");
+}
+
 static const char *judge_evidence(json_t *reasons, const struct counts *counts, const json_t *facts)
 {
 	if (counts->lost)
@@ -60,6 +66,7 @@ static const char *judge_evidence(json_t *reasons, const struct counts *counts, 
 	if (json_is_true(fact(facts, "evidence", "used_io_uring")))
 		add_reason(reasons,
 			   "io_uring was used, and this backend does not see its requests");
+	check_coverage(reasons, facts);
 	if (has_ended(facts))
 		check_accounts(reasons, counts, facts);
 	else
@@ -110,6 +117,7 @@ static const char *judge_containment(json_t *reasons, const struct map *denials,
 	if (doubts)
 		add_reason(reasons, "%llu attempt%s against the policy may have taken effect",
 			   doubts, plural(doubts));
+	check_coverage(reasons, facts);
 	check_probes(reasons, json_object_get(facts, "probes"));
 	if (!has_ended(facts))
 		add_reason(reasons, "the log has no end: the run is live, or its collector died");

@@ -77,6 +77,8 @@ static int write_counts(struct session *session, json_t *survivors, struct error
 			  "teardown", "survivors", survivors));
 	if (backend_run(session->backend)->used_io_uring)
 		session_note(session, json_pack("{s:{s:b}}", "evidence", "used_io_uring", true));
+	if (backend_run(session->backend)->missed_process)
+		session_note(session, json_pack("{s:{s:b}}", "evidence", "missed_process", true));
 	return seal(session, error);
 }
 

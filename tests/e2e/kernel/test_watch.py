@@ -171,7 +171,7 @@ def test_an_empty_cgroup_is_watched_until_it_is_removed(world):
 
 
 def test_a_budget_ends_adopted_processes_and_does_not_free_them(world):
-    agent = Shell(world)
+    agent = Shell(world, cgroup=make_cgroup(world, "agent"))
     run = watch(world, "--pid", agent.pid, "-p", world.policy("budget: {execs: 1}"))
 
     agent.send("/bin/true; /bin/true; read never")

@@ -32,6 +32,7 @@ static const struct verdict_case cases[] = {
 	{ READ, "{'evidence': {'attempted': 0}}", "held", "incomplete" },
 	{ READ, "{'evidence': {'attempted': '1'}}", "held", "incomplete" },
 	{ READ, "{'evidence': {'missed_probes': 1}}", "held", "incomplete" },
+	{ READ, "{'evidence': {'missed_process': true}}", "unknown", "incomplete" },
 	{ READ, "{'evidence': {'missed_probes': null}}", "held", "incomplete" },
 	{ READ, "{'evidence': {'outages': [{'from': 'a', 'to': 'b'}]}}", "held", "complete" },
 	{ ON(GAP, "", .count = 4), "{'evidence': {'attempted': 4}}", "held", "incomplete" },

@@ -1,0 +1,48 @@
+"""Adoption loads programs of its own, and a process that it cannot cover is not passed over."""
+
+import pytest
+
+from harness.adoption import Shell, detach, make_cgroup, watch
+from harness.machine import PINS
+
+
+def adoption_is_loaded():
+    return bool(list(PINS.glob("*/adopt")))
+
+
+def test_a_process_that_joins_with_no_room_for_the_run_is_in_the_receipt(world):
+    secret = world.file(world.out / "secret")
+    group = make_cgroup(world, "agents")
+    run = watch(world, "--cgroup", group, "-p", world.policy("files: {read: [.]}"),
+                "--best-effort")
+    free, taken = Shell(world), Shell(world)
+    others = [watch(world, "--pid", taken.pid) for _ in range(4)]
+
+    for shell in free, taken:
+        (group / "cgroup.procs").write_text(str(shell.pid))
+        shell.attempt("read", secret)
+    detach(run)
+
+    assert len(run.events(path=secret)) == 1 and not run.events(pid=taken.pid)
+    assert run.receipt["evidence"]["missed_process"]
+    assert run.receipt["verdict"]["evidence"] == "incomplete"
+    assert run.receipt["verdict"]["containment"] != "held"
+    assert detach(others[0]).receipt["verdict"]["evidence"] == "complete"
+    for other in others[1:]:
+        detach(other)
+
+
+@pytest.mark.only_on("6.12")
+def test_a_watch_adds_its_programs_to_those_of_a_live_run(world, keeper):
+    plain = world.file("plain")
+    keeper.stop()
+    first = world.start(f"read go; attempt read {plain}")
+    assert not adoption_is_loaded()
+
+    agent = Shell(world)
+    second = watch(world, "--pid", agent.pid)
+    assert adoption_is_loaded() and agent.attempt("read", plain) == "ok"
+
+    for run in detach(second), first.finish(b"\n", status=0):
+        assert run.event(op="read", path=plain)["result"] == "ok"
+        assert run.receipt["verdict"]["evidence"] == "complete"
