@@ -23,7 +23,7 @@ static json_t *receipt_of(const struct opened_run *run)
 	if (err == -ENOENT) {
 		history = history_new();
 		err = history_read(history, run->reader, &error);
-		receipt = err ? NULL : receipt_build(history, run->reader);
+		receipt = err ? NULL : receipt_brief(history, run->reader);
 	}
 	if (err && reader_status(run->reader)->integrity != INTEGRITY_ALTERED)
 		report_unreadable(run, &error);

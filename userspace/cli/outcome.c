@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/summary.h"
 #include "history/notes.h"
+#include "history/receipt.h"
 
 void print_notice(const char *text)
 {
@@ -15,7 +16,8 @@ void tell_outcome(const struct run_outcome *outcome, enum telling telling, FILE 
 	if (telling == TELL_SUMMARY)
 		print_summary(out, outcome->receipt, outcome->history, outcome->folder);
 	if (telling == TELL_RECEIPT) {
-		json_dumpf(outcome->receipt, out, JSON_COMPACT | JSON_ENSURE_ASCII);
+		json_dumpf(receipt_complete(outcome->receipt, outcome->history), out,
+			   JSON_COMPACT | JSON_ENSURE_ASCII);
 		fputc('\n', out);
 	}
 }

@@ -24,9 +24,9 @@ static int print_from_log(const struct opened_run *run, const struct show_option
 
 	if (err)
 		return err;
-	receipt = receipt_build(history, run->reader);
+	receipt = receipt_brief(history, run->reader);
 	if (options->json)
-		print_json(receipt);
+		print_json(receipt_complete(receipt, history));
 	else if (options->all)
 		print_full_summary(stdout, receipt, history, run->folder);
 	else

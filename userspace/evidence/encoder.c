@@ -12,12 +12,6 @@
 
 #define WORD_BYTES sizeof(u64)
 
-struct interned {
-	UT_hash_handle hh;
-	u32 number; /* from 1 */
-	char bytes[];
-};
-
 static struct text cut_to(struct text text, size_t limit)
 {
 	return (struct text){ text.data, text.size < limit ? text.size : limit };
@@ -50,22 +44,30 @@ static inline bool same_text(struct text a, struct text b)
 	       word_at(a.data + last) == word_at(b.data + last);
 }
 
-static const struct interned *intern(struct encoder *encoder, struct text text)
+static struct text string_of(const struct encoder *encoder, size_t number)
 {
-	struct interned *string;
+	const struct string_place *place = &encoder->strings.items[number - 1];
 
-	HASH_FIND(hh, encoder->strings, text.data, text.size, string);
-	if (string)
-		return string;
-	string = allocate(1, sizeof(*string) + text.size);
-	string->number = ++encoder->string_count;
-	memcpy(string->bytes, text.data, text.size);
-	HASH_ADD_KEYPTR(hh, encoder->strings, string->bytes, text.size, string);
-	add_sized(&encoder->parts[PART_STRINGS], text);
-	return string;
+	return (struct text){ encoder->parts[PART_STRINGS].data + place->offset, place->size };
 }
 
-static void add_number(struct encoder *encoder, enum field field, u64 value)
+/* Returns the number of the block's string with these bytes, which is added if need be. */
+static size_t intern(struct encoder *encoder, struct text text)
+{
+	struct buffer *out = &encoder->parts[PART_STRINGS];
+	size_t slot = hash_bytes(text.data, text.size) % STRING_SLOTS;
+
+	for (; encoder->slots[slot]; slot = (slot + 1) % STRING_SLOTS)
+		if (same_text(string_of(encoder, encoder->slots[slot]), text))
+			return encoder->slots[slot];
+	add_sized(out, text);
+	array_push(&encoder->strings, (struct string_place){ out->size - text.size, text.size });
+	if (encoder->strings.count <= STRING_SLOTS / 2)
+		encoder->slots[slot] = (u16)encoder->strings.count;
+	return encoder->strings.count;
+}
+
+static inline void add_number(struct encoder *encoder, enum field field, u64 value)
 {
 	struct buffer *out = &encoder->parts[PART_FIELDS];
 	char *at = buffer_reserve(out, 2 * VARINT_BYTES_MAX);
@@ -91,26 +93,26 @@ RARE static u32 change_actor(struct encoder *encoder, const struct actor *actor)
 	const u32 ids[] = { htole32(actor->pid), htole32(actor->process), htole32(actor->parent),
 			    htole32(actor->uid) };
 	struct text exe = cut_to(actor->exe, NAME_BYTES_MAX);
-	char bytes[ACTOR_IDS_BYTES + NAME_BYTES_MAX];
-	const struct interned *string;
+	char *bytes = encoder->last_actor;
 
 	memcpy(bytes, ids, ACTOR_IDS_BYTES);
 	if (exe.size)
 		memcpy(bytes + ACTOR_IDS_BYTES, exe.data, exe.size);
-	string = intern(encoder, (struct text){ bytes, ACTOR_IDS_BYTES + exe.size });
-	add_number(encoder, FIELD_ACTOR, string->number);
+	add_number(encoder, FIELD_ACTOR,
+		   intern(encoder, (struct text){ bytes, ACTOR_IDS_BYTES + exe.size }));
 	encoder->last.actor = *actor;
-	encoder->last.actor.exe = (struct text){ string->bytes + ACTOR_IDS_BYTES, exe.size };
+	encoder->last.actor.exe = (struct text){ bytes + ACTOR_IDS_BYTES, exe.size };
 	return exe.size < actor->exe.size ? EVENT_PATH_CUT : 0;
 }
 
 RARE static u32 change_rule(struct encoder *encoder, struct text rule)
 {
 	struct text kept = cut_to(rule, NAME_BYTES_MAX);
-	const struct interned *string = kept.size ? intern(encoder, kept) : NULL;
 
-	add_number(encoder, FIELD_RULE, string ? string->number : 0);
-	encoder->last.rule = (struct text){ string ? string->bytes : NULL, kept.size };
+	if (kept.size)
+		memcpy(encoder->last_rule, kept.data, kept.size);
+	add_number(encoder, FIELD_RULE, kept.size ? intern(encoder, kept) : 0);
+	encoder->last.rule = (struct text){ encoder->last_rule, kept.size };
 	return kept.size < rule.size ? EVENT_PATH_CUT : 0;
 }
 
@@ -301,16 +303,8 @@ void encoder_set_result(struct encoder *encoder, u64 seq, s32 result, struct tex
 
 void encoder_reset(struct encoder *encoder)
 {
-	struct interned *string = encoder->strings;
-
-	HASH_CLEAR(hh, encoder->strings);
-	while (string) {
-		struct interned *next = string->hh.next;
-
-		free(string);
-		string = next;
-	}
-	encoder->string_count = 0;
+	encoder->strings.count = 0;
+	memset(encoder->slots, 0, sizeof(encoder->slots));
 	memset(&encoder->last, 0, sizeof(encoder->last));
 	for (enum part part = PART_FIELDS; part < PART_END; part++)
 		buffer_clear(&encoder->parts[part]);
@@ -318,7 +312,7 @@ void encoder_reset(struct encoder *encoder)
 
 void encoder_free(struct encoder *encoder)
 {
-	encoder_reset(encoder);
+	array_free(&encoder->strings);
 	for (enum part part = PART_FIELDS; part < PART_END; part++)
 		buffer_free(&encoder->parts[part]);
 }

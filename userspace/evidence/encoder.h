@@ -2,11 +2,20 @@
 /* The open block: turns events, results and notes into the bytes of its parts. */
 #pragma once
 
+#include "base/array.h"
 #include "evidence/format.h"
 
 #define SHORT_COPY 32
 
-struct interned;
+/* A block is full at this many strings. Any beyond twice as many are stored without being shared.
+ */
+#define FULL_STRINGS 4096
+#define STRING_SLOTS ((size_t)4 * FULL_STRINGS)
+
+struct string_place {
+	size_t offset; /* in PART_STRINGS */
+	size_t size;
+};
 
 /* All zeros is an empty block. Set `events` and `time` to go on from an earlier one. */
 struct encoder {
@@ -14,8 +23,8 @@ struct encoder {
 	u64 events; /* in the log so far, this block's included */
 	u64 time;   /* of the last of them */
 
-	struct interned *strings;
-	u32 string_count;
+	ARRAY(struct string_place) strings;
+	u16 slots[STRING_SLOTS]; /* a hash table of their numbers, which count from 1 */
 
 	/* The previous event of this block, which the next is coded against. */
 	struct {
@@ -23,11 +32,13 @@ struct encoder {
 		enum action action;
 		enum verdict verdict;
 		u32 flags;
-		struct actor actor; /* its text and the rule's point into `strings` */
+		struct actor actor; /* its text and the rule's point into the copies below */
 		struct text rule;
 		u64 time;
 		size_t path_size;
 	} last;
+	char last_actor[ACTOR_IDS_BYTES + NAME_BYTES_MAX];
+	char last_rule[NAME_BYTES_MAX];
 	char last_path[NAME_BYTES_MAX + SHORT_COPY];
 };
 

@@ -16,7 +16,6 @@
 
 /* Large enough for a signature to cost next to nothing per event, and no larger. */
 #define FULL_BYTES (MIB / 2)
-#define FULL_STRINGS 4096
 
 /* For the summary and the head of each part. */
 #define BODY_OVERHEAD 256
@@ -156,7 +155,7 @@ const u8 *writer_head(const struct writer *writer)
 bool writer_full(const struct writer *writer)
 {
 	return encoder_size(&writer->encoder) >= FULL_BYTES ||
-	       writer->encoder.string_count >= FULL_STRINGS;
+	       writer->encoder.strings.count >= FULL_STRINGS;
 }
 
 static int check_open(const struct writer *writer, struct error *error)
@@ -178,7 +177,7 @@ int writer_seal(struct writer *writer, u64 position, struct error *error)
 
 	if (err || !size)
 		return err;
-	if (size > BLOCK_BYTES_MAX - BODY_OVERHEAD || encoder->string_count > BLOCK_STRINGS_MAX)
+	if (size > BLOCK_BYTES_MAX - BODY_OVERHEAD || encoder->strings.count > BLOCK_STRINGS_MAX)
 		return fail(error, EOVERFLOW, "a block is over the limit of %zu MiB or %u strings",
 			    BLOCK_BYTES_MAX / MIB, BLOCK_STRINGS_MAX);
 	err = parts_pack(writer->compressor, &summary, encoder->parts,

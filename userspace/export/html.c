@@ -296,7 +296,7 @@ int export_html(const struct export_job *job, struct error *error)
 
 	if (err)
 		return err;
-	receipt = receipt_build(lineage->history, job->reader);
+	receipt = receipt_brief(lineage->history, job->reader);
 	wire_open(&data.wire, 0, NULL);
 	put_run(&data, receipt, reader_status(job->reader));
 	put_receipt(&data, receipt);

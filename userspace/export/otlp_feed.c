@@ -148,7 +148,7 @@ static int take_end(struct feed *feed, struct error *error)
 	int err = 0;
 
 	begin(feed);
-	receipt = receipt_build(feed->lineage->history, feed->options.reader);
+	receipt = receipt_brief(feed->lineage->history, feed->options.reader);
 	for (u32 number = 1; !err && number < feed->lineage->procs.count; number++)
 		if (!proc_at(feed->lineage, number)->ended)
 			err = take_process(feed, number, error);

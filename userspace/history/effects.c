@@ -4,39 +4,35 @@
 #include "base/escape.h"
 #include "history/advice.h"
 #include "history/changes.h"
+#include "history/command_json.h"
 #include "history/notes.h"
+#include "history/room.h"
 
 struct list {
 	const char *name;
 	json_t *items;
 	json_t *omitted; /* counts by the list's name */
-	size_t bytes;
+	struct room room;
 };
 
 static struct list start_list(json_t *parent, const char *name, json_t *omitted)
 {
-	struct list list = { name, json_array(), omitted, 0 };
+	struct list list = { name, json_array(), omitted, { 0 } };
 
 	json_object_set_new(parent, name, list.items);
 	return list;
 }
 
-/*
- * Appends an object for an entry with so many bytes of text, or counts it as omitted and returns
- * NULL. Entries that matter most have as much room again, so a flood of others cannot bury them.
- */
+/* Appends an object for an entry with so much text, or counts it as omitted and returns NULL. */
 static json_t *add_entry(struct list *list, size_t bytes, bool matters_most)
 {
-	size_t times = matters_most ? 2 : 1;
 	json_t *entry;
 
-	if (json_array_size(list->items) >= times * EFFECT_ENTRIES_MAX ||
-	    list->bytes + bytes > times * EFFECT_BYTES_MAX) {
+	if (!take_room(&list->room, bytes, matters_most)) {
 		set_number(list->omitted, list->name,
 			   json_integer_value(json_object_get(list->omitted, list->name)) + 1);
 		return NULL;
 	}
-	list->bytes += bytes;
 	entry = json_object();
 	json_array_append_new(list->items, entry);
 	return entry;
@@ -102,42 +98,12 @@ static void set_marks(json_t *entry, u32 flags)
 	set_if_true(entry, "redacted", flags & EVENT_REDACTED);
 }
 
-static size_t execution_bytes(const struct execution *command)
+static void count_commands(struct list list, const struct commands *commands)
 {
-	return command->argv.size + command->path.size + command->cwd.size +
-	       command->interpreter.size;
-}
+	u64 omitted = commands_omitted(commands);
 
-static void describe_execution(json_t *entry, const struct execution *command)
-{
-	json_set_list(entry, "argv", command->argv);
-	json_set_text(entry, "path", command->path);
-	json_set_text(entry, "cwd", command->cwd);
-	set_if_any(entry, "interpreter", command->interpreter);
-	if (command->ended && !command->signal)
-		set_number(entry, "exit_code", command->exit_code);
-	else
-		json_object_set_new(entry, "exit_code", json_null());
-	if (command->signal)
-		set_number(entry, "signal", command->signal);
-	set_if_true(entry, "replaced", command->replaced);
-	set_marks(entry, command->flags);
-	set_number(entry, "pid", command->pid);
-	set_number(entry, "seq", command->seq);
-}
-
-static void list_commands(struct list list, const struct commands *commands)
-{
-	array_for_each(command, &commands->list) {
-		json_t *entry = add_entry(&list, execution_bytes(command),
-					  execution_failed(command) || execution_doubt(command));
-
-		if (!entry)
-			continue;
-		describe_execution(entry, command);
-		if (command->caller)
-			set_number(entry, "caller", commands->list.items[command->caller - 1].seq);
-	}
+	if (omitted)
+		set_number(list.omitted, list.name, omitted);
 }
 
 static size_t event_bytes(const struct event *event)
@@ -294,7 +260,7 @@ static void list_findings(struct list list, const struct history *history)
 			continue;
 		set_word(entry, "kind", "tool_uncertain");
 		set_word(entry, "reason", doubt);
-		describe_execution(entry, command);
+		json_object_update_new(entry, execution_to_json(command));
 	}
 }
 
@@ -319,7 +285,7 @@ void add_effects(json_t *receipt, const struct history *history)
 
 	list_changed(start_list(effects, "changed", omitted), history);
 	list_denied(start_list(effects, "denied", omitted), history);
-	list_commands(start_list(effects, "commands", omitted), &history->commands);
+	count_commands(start_list(effects, "commands", omitted), &history->commands);
 	list_not_started(start_list(effects, "not_started", omitted),
 			 &history->commands.not_started);
 	list_tallies(start_list(effects, "connections", omitted), &history->connections);

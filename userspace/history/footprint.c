@@ -141,7 +141,7 @@ int footprint_read(struct footprint *footprint, struct reader *reader, struct er
 	take_tallies(&gathering, ASPECT_HOSTS, &history->listeners);
 	take_tallies(&gathering, ASPECT_DENIED, &history->denials);
 	take_changes(&gathering);
-	receipt = receipt_build(history, reader);
+	receipt = receipt_brief(history, reader);
 	footprint->complete = json_says(fact(receipt, "verdict", "evidence"), "complete");
 	map_free(&gathering.seen_reads);
 	buffer_free(&gathering.name);

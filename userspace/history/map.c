@@ -21,28 +21,36 @@ static void *value_of(struct map_entry *entry)
 	return entry ? entry->value : NULL;
 }
 
-void *map_find(const struct map *map, struct text key)
+static struct map_entry *find(const struct map *map, struct text key, unsigned int *hash)
 {
 	const char *bytes = key.data ? key.data : "";
 	struct map_entry *entry;
 
-	HASH_FIND(hh, map->entries, bytes, key.size, entry);
-	return value_of(entry);
+	HASH_VALUE(bytes, key.size, *hash);
+	HASH_FIND_BYHASHVALUE(hh, map->entries, bytes, key.size, *hash, entry);
+	return entry;
+}
+
+void *map_find(const struct map *map, struct text key)
+{
+	unsigned int hash;
+
+	return map->entries ? value_of(find(map, key, &hash)) : NULL;
 }
 
 void *map_get(struct map *map, struct text key, size_t size)
 {
-	void *value = map_find(map, key);
-	struct map_entry *entry;
+	unsigned int hash;
+	struct map_entry *entry = find(map, key, &hash);
 	char *copy;
 
-	if (value)
-		return value;
+	if (entry)
+		return entry->value;
 	entry = allocate(1, sizeof(*entry) + size + key.size + 1);
 	copy = (char *)entry->value + size;
 	if (key.size)
 		memcpy(copy, key.data, key.size);
-	HASH_ADD_KEYPTR(hh, map->entries, copy, key.size, entry);
+	HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->entries, copy, key.size, hash, entry);
 	return entry->value;
 }
 

@@ -22,13 +22,11 @@ struct text base_name(struct text path)
 
 bool is_one_of(struct text name, const char *words)
 {
-	const char *end = words + strlen(words), *at = words;
-
-	if (!name.size || memchr(name.data, ' ', name.size))
+	if (!name.size || !name.data[0])
 		return false;
-	for (; (at = memmem(at, (size_t)(end - at), name.data, name.size)); at++)
+	for (const char *at = words; (at = strchr(at, name.data[0])); at++)
 		if ((at == words || at[-1] == ' ') &&
-		    (at + name.size == end || at[name.size] == ' '))
+		    text_equal(name, (struct text){ at, (size_t)(strchrnul(at, ' ') - at) }))
 			return true;
 	return false;
 }
@@ -85,7 +83,7 @@ bool is_secret_path(struct text path)
 
 	if (path.size < 2)
 		return false;
-	if (text_starts_with(path, text_of("/etc/")) && is_one_of(path, "/etc/shadow /etc/gshadow"))
+	if (text_equal(path, text_of("/etc/shadow")) || text_equal(path, text_of("/etc/gshadow")))
 		return true;
 	end = path.data + path.size;
 	for (const char *dot = path.data + 1; (dot = memchr(dot, '.', (size_t)(end - dot))); dot++)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "history/command_json.h"
 #include "history/effects.h"
 #include "history/notes.h"
 #include "history/outcome.h"
@@ -58,9 +59,21 @@ json_t *receipt_from_notes(const struct history *history, const json_t *notes,
 	return receipt;
 }
 
-json_t *receipt_build(const struct history *history, const struct reader *reader)
+json_t *receipt_brief(const struct history *history, const struct reader *reader)
 {
 	return receipt_from_notes(history, reader_notes(reader), reader_status(reader)->head);
+}
+
+json_t *receipt_complete(json_t *brief, const struct history *history)
+{
+	json_object_set_new(json_object_get(brief, "effects"), "commands",
+			    commands_to_json(&history->commands));
+	return brief;
+}
+
+json_t *receipt_build(const struct history *history, const struct reader *reader)
+{
+	return receipt_complete(receipt_brief(history, reader), history);
 }
 
 int receipt_stored(struct reader *reader, json_t **out, struct error *error)

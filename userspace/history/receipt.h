@@ -40,7 +40,13 @@
 /* `history` holds all of the reader's events. The caller owns the result. */
 json_t *receipt_build(const struct history *history, const struct reader *reader);
 
-/* The same from a log's parts: its array of notes, and the head of its chain. */
+/* The same with `effects.commands` empty, which is most of the work for most runs. */
+json_t *receipt_brief(const struct history *history, const struct reader *reader);
+
+/* Fills in a brief receipt's commands, and returns it. */
+json_t *receipt_complete(json_t *brief, const struct history *history);
+
+/* A brief receipt from a log's parts: its array of notes, and the head of its chain. */
 json_t *receipt_from_notes(const struct history *history, const json_t *notes,
 			   const u8 head[SHA256_BYTES]);
 
@@ -50,5 +56,5 @@ json_t *receipt_from_notes(const struct history *history, const json_t *notes,
  */
 int receipt_stored(struct reader *reader, json_t **out, struct error *error);
 
-/* Appends the content of RECEIPT_FILE. */
-void add_receipt_text(struct buffer *out, const json_t *receipt);
+/* Appends the content of RECEIPT_FILE, with the commands from `history`. */
+void add_receipt_text(struct buffer *out, const json_t *brief, const struct history *history);

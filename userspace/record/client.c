@@ -237,7 +237,7 @@ static int read_outcome(const json_t *answer, struct run_outcome *out, struct er
 	if (!err)
 		err = history_read(out->history, reader, error);
 	if (!err)
-		out->receipt = receipt_build(out->history, reader);
+		out->receipt = receipt_brief(out->history, reader);
 	return err;
 }
 

@@ -97,12 +97,13 @@ static void write_end(struct session *session)
 	session_note(session, end);
 }
 
-static int close_log(struct session *session, const json_t *receipt, struct error *error)
+static int close_log(struct session *session, const struct run_outcome *outcome,
+		     struct error *error)
 {
 	SCOPED(buffer_free) struct buffer file = { 0 };
 	int err;
 
-	add_receipt_text(&file, receipt);
+	add_receipt_text(&file, outcome->receipt, outcome->history);
 	err = writer_attach(session->writer, RECEIPT_FILE, buffer_text(&file), error);
 	return err ? err : writer_close(session->writer, error);
 }
@@ -138,8 +139,8 @@ static int write_receipt(struct session *session, struct run_outcome *out, struc
 	if (reader_status(reader)->integrity == INTEGRITY_ALTERED)
 		return fail(error, EBADMSG, "%s was altered during the run: %s",
 			    session->plan.folder, reader_status(reader)->problem);
-	out->receipt = receipt_build(out->history, reader);
-	return close_log(session, out->receipt, error);
+	out->receipt = receipt_brief(out->history, reader);
+	return close_log(session, out, error);
 }
 
 int session_conclude(struct session *session, json_t *survivors, struct error *error)

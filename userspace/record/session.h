@@ -61,7 +61,7 @@ struct run_outcome {
 	int exit_code; /* as a shell gives it; -1 if it is not known */
 	bool over_budget;
 	char *folder;
-	json_t *receipt;
+	json_t *receipt; /* brief: see receipt_complete() */
 	struct history *history;
 };
 

@@ -54,7 +54,7 @@ json_t *receipt_with(const struct history *history, const char *note)
 		history->counts.recorded, note ? note : "{}");
 	AUTO(json_decref) json_t *notes = parse(text);
 
-	return receipt_from_notes(history, notes, head);
+	return receipt_complete(receipt_from_notes(history, notes, head), history);
 }
 
 /* An expected null also stands for a key that is absent. */

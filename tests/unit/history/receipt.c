@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "history/effects.h"
 #include "history/play.h"
+#include "history/room.h"
 
 #define READ ON(READ, "/a", .verdict = VERDICT_ALLOW)
 #define WOULD_DENY .verdict = VERDICT_WOULD_DENY
@@ -144,9 +144,61 @@ Test(receipt, its_text_reads_back_as_the_same_document)
 				     "\"\\u0000\\u001b\\\"\\\\\\u00e9\\udb40\\udc41\"}]}}";
 	AUTO(json_decref) json_t *document = json_loads(source, JSON_ALLOW_NUL, NULL);
 	SCOPED(buffer_free) struct buffer text = { 0 };
+	AUTO(history_free) struct history *history = history_new();
 	AUTO(json_decref) json_t *again = NULL;
 
-	add_receipt_text(&text, document);
+	add_receipt_text(&text, document, history);
 	again = json_loads(text.data, JSON_ALLOW_NUL, NULL);
 	cr_assert(document && json_equal(document, again), "%s", text.data);
+}
+
+static void expect_text_as_document(const struct history *history, const json_t *receipt)
+{
+	SCOPED(buffer_free) struct buffer text = { 0 };
+	AUTO(json_decref) json_t *again = NULL;
+
+	add_receipt_text(&text, receipt, history);
+	again = json_loads(text.data, JSON_ALLOW_NUL, NULL);
+	cr_assert(json_equal(receipt, again));
+}
+
+Test(receipt, each_command_takes_one_line_of_its_text)
+{
+	AUTO(history_free)
+	struct history *history =
+		play(EVENTS(ON(EXEC, "/a\xff", .argv = T("a\0\xfe\"\0\0"), .cwd = T("/ws"),
+			       .interpreter = T("/i"), .flags = EVENT_REDACTED),
+			    ON(EXEC, "/b"), ON(EXIT, "", .signal = 11)));
+	AUTO(json_decref) json_t *receipt = receipt_with(history, NULL);
+	SCOPED(buffer_free) struct buffer text = { 0 };
+
+	add_receipt_text(&text, receipt, history);
+	cr_expect(strstr(text.data, "\"commands\": [\n"
+				    "      {\"argv\": [\"a\", \"\ufffd\\\"\", \"\"], "
+				    "\"argv_base64\": [\"YQ==\", \"/iI=\", \"\"], "
+				    "\"path\": \"/a\ufffd\", \"path_base64\": \"L2H/\", \"cwd\": "
+				    "\"/ws\", \"interpreter\": \"/i\", "
+				    "\"exit_code\": null, \"signal\": 11, \"replaced\": true, "
+				    "\"redacted\": true, \"pid\": 0, \"seq\": 1},\n"
+				    "      {\"argv\": [], \"path\": \"/b\", \"cwd\": \"\", "
+				    "\"exit_code\": null, \"signal\": 11, "
+				    "\"pid\": 0, \"seq\": 2, \"caller\": 1}\n"
+				    "    ],\n"),
+		  "%s", text.data);
+	expect_text_as_document(history, receipt);
+}
+
+Test(receipt, commands_past_the_room_are_counted)
+{
+	AUTO_FREE char *argument = memset(allocate(EFFECT_BYTES_MAX, 1), 'a', EFFECT_BYTES_MAX);
+	AUTO(history_free)
+	struct history *history =
+		play(EVENTS(ON(EXEC, "/long", .argv = { argument, EFFECT_BYTES_MAX }),
+			    ON(EXEC, "/b"), ON(EXIT, "")));
+	AUTO(json_decref) json_t *receipt = receipt_with(history, NULL);
+
+	expect_json(receipt,
+		    "{'effects': {'commands': [{'path': '/b'}]}, 'omitted': {'commands': 1}}",
+		    "receipt");
+	expect_text_as_document(history, receipt);
 }
