@@ -63,7 +63,7 @@ INLINE void settle_create(struct label *label, bool created)
 
 APART int decide_open(struct file *file)
 {
-	struct label *label = label_of(bpf_get_current_task());
+	struct label *label = look_up_label(bpf_get_current_task());
 	struct scratch *scratch;
 	u32 flags, mode;
 	enum op op;
@@ -97,7 +97,7 @@ APART int decide_open(struct file *file)
 SEC("lsm/file_open")
 int BPF_PROG(on_open, struct file *file)
 {
-	return may_be_watched() ? decide_open(file) : 0;
+	return *bucket_of(bpf_get_current_task()) ? decide_open(file) : 0;
 }
 
 SEC("lsm/file_receive")

@@ -21,19 +21,20 @@ int find_place(struct place *place, u64 mount, u64 dentry);
 
 INLINE void find_path(struct place *place, const struct path *path)
 {
-	find_place(place, (u64)BPF_CORE_READ(path, mnt), (u64)BPF_CORE_READ(path, dentry));
+	u64 address = address_of(path);
+
+	find_place(place, LOAD(struct path, address, mnt), LOAD(struct path, address, dentry));
 }
 
 INLINE void find_file(struct place *place, const struct file *file)
 {
-	find_place(place, (u64)BPF_CORE_READ(file, f_path.mnt),
-		   (u64)BPF_CORE_READ(file, f_path.dentry));
+	find_path(place, (struct path *)(address_of(file) + FIELD_OFFSET(struct file, f_path)));
 }
 
 /* The folder that a relative name starts at. */
 INLINE void find_base(struct place *place, int fd)
 {
-	struct fs_struct *fs = PEEK(struct task_struct, bpf_get_current_task(), fs);
+	struct fs_struct *fs = (void *)LOAD(struct task_struct, bpf_get_current_task(), fs);
 
 	if (fd == AT_FDCWD)
 		find_path(place, __builtin_preserve_access_index(&fs->pwd));

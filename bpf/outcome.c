@@ -134,15 +134,18 @@ INLINE void report_failed_call(struct label *label, enum call call, int error)
 	decide(scratch, label, report_failure);
 }
 
-APART int end_watched_call(struct pt_regs *regs, long value)
+APART int end_watched_call(struct pt_regs *regs, long value, u32 bucket)
 {
-	struct label *label = label_of(bpf_get_current_task());
-	enum call call;
+	enum call call = call_in(bpf_get_current_task_btf(), regs);
+	struct label *label;
 	int error;
 
+	/* Most of these, such as mmap(), pass no hook that has anything to say. */
+	if (call == CALL_OTHER && bucket < ONE_IN_OTHER_CALL)
+		return 0;
+	label = look_up_label(bpf_get_current_task());
 	if (!label)
 		return 0;
-	call = call_in(bpf_get_current_task_btf(), regs);
 	error = error_in(value);
 	if (label->call != call)
 		reset_call(label);
@@ -164,10 +167,14 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(on_call_end, struct pt_regs *regs, long value)
 {
 	u64 number = call_number(regs);
+	u32 bucket;
 
 	/* This runs for every call on the host, so most must leave here. */
 	BOUND(number, CALL_NUMBERS - 1);
-	if (*(const u16 *)calls_by_number[number] && may_be_watched())
-		end_watched_call(regs, value);
+	if (!*(const u16 *)calls_by_number[number])
+		return 0;
+	bucket = *bucket_of(bpf_get_current_task());
+	if (bucket)
+		end_watched_call(regs, value, bucket);
 	return 0;
 }

@@ -76,11 +76,6 @@ struct {
 	__type(value, struct run);
 } runs __weak SEC(".maps");
 
-INLINE struct label *label_of(u64 task)
-{
-	return bpf_map_lookup_elem(&labels, &task);
-}
-
 INLINE u64 spread(u64 address, u64 buckets)
 {
 	return (address * 0x9e3779b97f4a7c15 >> 40) & (buckets - 1);
@@ -88,19 +83,34 @@ INLINE u64 spread(u64 address, u64 buckets)
 
 #define LABEL_BUCKETS 8192
 
-/* Never less than the labels whose task leads here, so most unwatched tasks need no look-up. */
+/*
+ * A look-up in `labels` costs more than all else that most hooks do. The low half of a bucket is
+ * never less than the labels whose task leads to it, and the high half than those among them that
+ * a hook has spoken for in a CALL_OTHER.
+ */
 extern u32 label_counts[LABEL_BUCKETS];
+#define ONE_IN_OTHER_CALL (1 << 16)
+_Static_assert(TASKS_MAX < ONE_IN_OTHER_CALL, "neither half overflows");
 
-INLINE bool may_be_watched(void)
+INLINE u32 *bucket_of(u64 task)
 {
-	return label_counts[spread(bpf_get_current_task(), LABEL_BUCKETS)];
+	return &label_counts[spread(task, LABEL_BUCKETS)];
+}
+
+/* For a caller that has looked at the bucket. */
+INLINE struct label *look_up_label(u64 task)
+{
+	return bpf_map_lookup_elem(&labels, &task);
+}
+
+INLINE struct label *label_of(u64 task)
+{
+	return *bucket_of(task) ? look_up_label(task) : NULL;
 }
 
 INLINE struct label *current_label(void)
 {
-	u64 task = bpf_get_current_task();
-
-	return label_counts[spread(task, LABEL_BUCKETS)] ? label_of(task) : NULL;
+	return label_of(bpf_get_current_task());
 }
 
 /* NULL for 0, and for a run that has ended. */
@@ -140,8 +150,18 @@ INLINE u64 ticket(const struct label *label)
 	return (u64)label->thread << 32 | label->calls;
 }
 
+/* Counts a task in or out of its bucket's high half. The other backend looks at every call. */
+INLINE void count_other_call(u64 task, int change)
+{
+	if (on_lsm)
+		__sync_fetch_and_add(bucket_of(task), change * ONE_IN_OTHER_CALL);
+}
+
+/* This and the next are for the current task's own label. */
 INLINE void reset_call(struct label *label)
 {
+	if (label->call == CALL_OTHER)
+		count_other_call(bpf_get_current_task(), -1);
 	label->calls++;
 	label->call = CALL_NONE;
 	label->awaiting = 0;
@@ -154,9 +174,12 @@ INLINE void enter_call(struct label *label)
 {
 	enum call call = current_call();
 
-	if (call == CALL_NONE || call != label->call)
+	if (call == CALL_NONE || call != label->call) {
 		reset_call(label);
-	label->call = call;
+		label->call = call;
+		if (call == CALL_OTHER)
+			count_other_call(bpf_get_current_task(), 1);
+	}
 	label->who.uid = bpf_get_current_task_btf()->real_cred->uid.val;
 }
 

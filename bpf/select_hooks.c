@@ -116,9 +116,8 @@ GLOBAL int judge_privileges(struct label *label, struct run *run)
 SEC("lsm/bprm_creds_from_file")
 int BPF_PROG(on_privileges, struct linux_binprm *program)
 {
-	struct label *label = current_label();
+	struct label *label =
+		BPF_CORE_READ_BITFIELD_PROBED(program, secureexec) ? current_label() : NULL;
 
-	if (!label || !BPF_CORE_READ_BITFIELD_PROBED(program, secureexec))
-		return 0;
-	return hook_result(ASK_RUNS(label, judge_privileges(label, run)));
+	return label ? hook_result(ASK_RUNS(label, judge_privileges(label, run))) : 0;
 }

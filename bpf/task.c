@@ -12,7 +12,7 @@ static u32 identifiers;
 GLOBAL int add_blank_label(u64 task, u64 flags)
 {
 	static const struct label blank;
-	u32 *count = &label_counts[spread(task, LABEL_BUCKETS)];
+	u32 *count = bucket_of(task);
 
 	__sync_fetch_and_add(count, 1);
 	if (!bpf_map_update_elem(&labels, &task, &blank, flags))
@@ -67,12 +67,12 @@ INLINE struct label *label_to_inherit(void)
 {
 	struct label *label = current_label();
 
-	if (!label || exemptions_of(bpf_get_current_task()))
-		return label;
+	if (!label)
+		return NULL;
 	for (int i = 0; i < RUNS_PER_TASK; i++)
 		if (run_of(label->coverage.runs[i]))
 			return label;
-	return NULL;
+	return exemptions_of(bpf_get_current_task()) ? label : NULL;
 }
 
 INLINE int refuse_fork(struct label *label, struct run *run, enum reason reason)
@@ -129,8 +129,10 @@ INLINE void forget_task(u64 task)
 	if (!label)
 		return;
 	count_task(&label->coverage, -1);
+	if (label->call == CALL_OTHER)
+		count_other_call(task, -1);
 	if (!bpf_map_delete_elem(&labels, &task))
-		__sync_fetch_and_add(&label_counts[spread(task, LABEL_BUCKETS)], -1);
+		__sync_fetch_and_add(bucket_of(task), -1);
 }
 
 SEC("lsm/task_alloc")

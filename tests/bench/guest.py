@@ -89,11 +89,11 @@ def measure_rules(opens: Workload) -> Figures:
     """Counts from after the start, since compiling 10,000 rules varies by more than opens cost."""
     assert isinstance(opens, Open)
     figures = {}
-    for rules in 10, 10_000:
-        sworn = Sworn(LOGS, "lsm", "-p", str(opens.policy(rules)))
+    for name, rules, own in ("10", 10, 9), ("10000", 10_000, 9), ("own", 10_000, 5_000):
+        sworn = Sworn(LOGS, "lsm", "-p", str(opens.policy(rules, own)))
         idle, full = (cost_once_started(sworn, opens.command(times)) for times in (0, opens.times))
         sworn.check(opens.marks(opens.times))
-        figures[f"open {rules} rules"] = (full - idle) / opens.times
+        figures[f"open {name} rules"] = (full - idle) / opens.times
     return figures
 
 

@@ -91,7 +91,7 @@ class Parts:
         return {"native memory/sworn": memory_of_run(self.sworn, self.workload(Open))}
 
     def compile(self) -> Figures:
-        check = ["sworn", "policy", "check", str(self.workload(Open).policy(10_000))]
+        check = ["sworn", "policy", "check", str(self.workload(Open).policy(10_000, 5_000))]
         before = processor_seconds()
         for _ in range(ROUNDS):
             subprocess.run(check, capture_output=True, check=True)

@@ -85,14 +85,16 @@ class Open(Workload):
     def marks(self, times: int) -> list[Mark]:
         return [Mark("read", "open/box[0-9]+/item[0-9]+", times)]
 
-    def policy(self, rules: int) -> Path:
-        """A rule for the folder, then one for each file, then for files that are not there."""
+    def policy(self, rules: int, own: int) -> Path:
+        """A rule for the folder, one each for `own` of the files, and the rest for absent ones.
+
+        The name of each file that is opened starts an absent one's, so all of it must be matched.
+        """
         chance = random.Random(1)
-        absent = (self.folder / f"box{chance.randrange(50):02}/{chance.getrandbits(48):x}.c"
-                  for _ in itertools.count())
         present = sorted(map(str, self.folder.glob("*/*")))
-        paths = itertools.islice(itertools.chain([self.folder], present, absent), rules)
-        file = self.workspace.parent / f"{rules}-rules.yaml"
+        absent = (f"{name}.{chance.getrandbits(48):x}" for name in itertools.cycle(present))
+        paths = itertools.islice(itertools.chain([self.folder], present[:own], absent), rules)
+        file = self.workspace.parent / f"{rules}-{own}-rules.yaml"
         file.write_text("version: 1\nexec:\n  allow: [bin]\nfiles:\n  read:\n"
                         + "".join(f"    - {path}\n" for path in paths))
         return file
