@@ -70,7 +70,7 @@ SEC("iter/task")
 int list_members(struct bpf_iter__task *ctx)
 {
 	struct task_struct *task = ctx->task;
-	const struct label *label = task ? label_of((u64)task) : NULL;
+	const struct label *label = task ? label_of(address_of(task)) : NULL;
 	struct member member;
 
 	if (!label || task->flags & PF_EXITING)

@@ -80,7 +80,8 @@ int BPF_PROG(on_ptrace, struct task_struct *task, u32 mode)
 	/* The kernel is only choosing whether to blank a field, as in /proc/PID/stat. */
 	if (mode & PTRACE_MODE_NOAUDIT)
 		return hook_result(ASK_RUNS(
-			label, enforces(run, label) && !covers_task(run, (u64)task) ? EPERM : 0));
+			label,
+			enforces(run, label) && !covers_task(run, address_of(task)) ? EPERM : 0));
 	return hook_result(guard_target(address_of(task), ACTION_PTRACE, 0));
 }
 

@@ -102,8 +102,7 @@ INLINE bool inherit(const struct label *parent, u64 task, bool thread)
 {
 	struct label *child;
 
-	if (count_task(&parent->coverage, 1) ||
-	    !add_blank_label(address_of((void *)task), BPF_ANY)) {
+	if (count_task(&parent->coverage, 1) || !add_blank_label(task, BPF_ANY)) {
 		count_task(&parent->coverage, -1);
 		return false;
 	}
@@ -142,7 +141,7 @@ int BPF_PROG(on_new_task, struct task_struct *task, unsigned long flags)
 	int error;
 
 	/* In case the last task at this address could not be removed. */
-	forget_task((u64)task);
+	forget_task(address_of(task));
 	if (!parent)
 		return 0;
 	/* Root could start a child in another cgroup, out of the budgets, without opening a file.
@@ -150,7 +149,7 @@ int BPF_PROG(on_new_task, struct task_struct *task, unsigned long flags)
 	if (flags & CLONE_INTO_CGROUP && guard_current(ACTION_NAMESPACE, 0))
 		return -EPERM;
 	error = flags & CLONE_THREAD ? 0 : ASK_RUNS(parent, judge_fork(parent, run));
-	if (error || inherit(parent, (u64)task, flags & CLONE_THREAD))
+	if (error || inherit(parent, address_of(task), flags & CLONE_THREAD))
 		return hook_result(error);
 	/* Refused even where nothing else is: the task would be outside the run. */
 	ASK_RUNS(parent, refuse_fork(parent, run, REASON_MAP_FULL));
@@ -160,7 +159,7 @@ int BPF_PROG(on_new_task, struct task_struct *task, unsigned long flags)
 SEC("lsm/task_free")
 int BPF_PROG(on_task_gone, struct task_struct *task)
 {
-	forget_task((u64)task);
+	forget_task(address_of(task));
 	return 0;
 }
 
@@ -181,16 +180,16 @@ SEC("tp_btf/task_newtask")
 int BPF_PROG(on_task_made, struct task_struct *task, unsigned long flags)
 {
 	struct label *parent = label_to_inherit();
-	struct label *label = label_of((u64)task);
+	struct label *label = label_of(address_of(task));
 
 	if (label && label->born && label->born != task->start_time) {
-		forget_task((u64)task);
+		forget_task(address_of(task));
 		label = NULL;
 	}
-	if (!label && parent && !inherit(parent, (u64)task, flags & CLONE_THREAD))
+	if (!label && parent && !inherit(parent, address_of(task), flags & CLONE_THREAD))
 		lose_child(parent);
 	if (!label && parent)
-		label = label_of((u64)task);
+		label = label_of(address_of(task));
 	if (label)
 		label->born = task->start_time;
 	if (label && parent)
@@ -201,7 +200,7 @@ int BPF_PROG(on_task_made, struct task_struct *task, unsigned long flags)
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(trace_task_gone, struct task_struct *task)
 {
-	forget_task((u64)task);
+	forget_task(address_of(task));
 	return 0;
 }
 
@@ -221,7 +220,7 @@ INLINE void report_process(struct label *label, enum op op, u32 status)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *task)
 {
-	struct label *label = label_of((u64)task);
+	struct label *label = label_of(address_of(task));
 
 	if (!label || task->pid != task->tgid)
 		return 0;
@@ -240,7 +239,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	if (signal->live.counter)
 		return 0;
 	/* Two threads can each find that they were the last. */
-	leader = label_of((u64)task->group_leader);
+	leader = label_of(address_of(task->group_leader));
 	if (!leader || __sync_val_compare_and_swap(&leader->exited, 0, 1))
 		return 0;
 	status = signal->group_exit_code;
