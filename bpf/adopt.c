@@ -22,7 +22,8 @@ INLINE int follow_parent(u64 task)
 		const struct run *run = run_of(parent->coverage.runs[i]);
 
 		if (run && run->standing)
-			outcome |= admit_miss(cover_process(task, run->handle, true), run->handle);
+			outcome |= admit_miss(cover_process(task, handle_of(run), true),
+					      handle_of(run));
 	}
 	return outcome;
 }
@@ -75,7 +76,7 @@ INLINE int adopt_into_tree(struct adoption *request, u64 task)
 	}
 	if (named && request->mode == ADOPT_COMMAND)
 		return start_with(task, run) ? -1 : 1;
-	return request->mode == ADOPT_TREE ? cover_process(task, run->handle, true) : 0;
+	return request->mode == ADOPT_TREE ? cover_process(task, handle_of(run), true) : 0;
 }
 
 SEC("iter/task")

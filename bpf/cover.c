@@ -57,8 +57,8 @@ GLOBAL int join_run(struct label *label, struct run *run)
 			continue;
 		__sync_fetch_and_and(&label->counted, ~(1U << i));
 		label->exec[i] = (struct exec_verdict){};
-		found = __sync_val_compare_and_swap(&label->coverage.runs[i], old, run->handle);
-		if (found == run->handle)
+		found = __sync_val_compare_and_swap(&label->coverage.runs[i], old, handle_of(run));
+		if (found == handle_of(run))
 			return 0;
 		if (found != old)
 			continue;
@@ -71,8 +71,8 @@ GLOBAL int join_run(struct label *label, struct run *run)
 INLINE void leave_run(struct label *label, struct run *run)
 {
 	for (int i = 0; i < RUNS_PER_TASK; i++) {
-		if (__sync_val_compare_and_swap(&label->coverage.runs[i], run->handle, 0) !=
-		    run->handle)
+		if (__sync_val_compare_and_swap(&label->coverage.runs[i], handle_of(run), 0) !=
+		    handle_of(run))
 			continue;
 		__sync_fetch_and_add(&run->tasks, -1);
 		if (__sync_fetch_and_and(&label->counted, ~(1U << i)) >> i & 1)

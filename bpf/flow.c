@@ -222,7 +222,7 @@ GLOBAL int end_traffic(struct scratch *scratch, struct flow *flow)
 		return true;
 	FOR_EACH_RUN(flow, turn, run)
 	if (weigh_traffic(&scratch->naming.ranks[turn], run))
-		refuser = run->handle;
+		refuser = handle_of(run);
 	FOR_EACH_RUN(flow, turn, run)
 	report_traffic(scratch, run, scratch->naming.ranks[turn], scratch->naming.tables[turn],
 		       refuser);

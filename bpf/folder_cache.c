@@ -79,7 +79,7 @@ GLOBAL int recall_folder(struct scratch *scratch, struct run *run)
 	key->mount = scratch->place.mount;
 	key->inode = LOAD(struct dentry, key->dentry, d_inode);
 	key->epoch = epochs[spread(key->inode, EPOCHS)];
-	key->run = run->handle;
+	key->run = handle_of(run);
 	key->table = scratch->table;
 	/* Last, so that they vouch for what was read above as well. */
 	key->renames = load_sequence(rename_lock_address);

@@ -111,7 +111,7 @@ INLINE struct address_key key_of(const struct scratch *scratch, u32 run, u32 slo
 INLINE const struct known_name *find_given(const struct scratch *scratch, const struct run *run,
 					   u32 slot)
 {
-	struct address_key key = key_of(scratch, run->handle, slot);
+	struct address_key key = key_of(scratch, handle_of(run), slot);
 	const struct known_name *own = bpf_map_lookup_elem(&given_names, &key);
 
 	/* A run that the kernel started has what its rule was given. */
@@ -192,9 +192,9 @@ GLOBAL int learn_address(struct scratch *scratch, struct run *run, u32 ttl)
 	scratch->naming.oldest_slot = 0;
 	expires = expiry_of(scratch->naming.now, ttl);
 	for (u32 slot = 0; slot < NAMES_PER_ADDRESS; slot++)
-		if (try_name_slot(scratch, run->handle, slot, expires))
+		if (try_name_slot(scratch, handle_of(run), slot, expires))
 			return 0;
-	return put_entry(scratch, run->handle, scratch->naming.oldest_slot, expires, BPF_ANY);
+	return put_entry(scratch, handle_of(run), scratch->naming.oldest_slot, expires, BPF_ANY);
 }
 
 /* The best name is one that is allowed; then one that a rule is about; then the newest. */
@@ -227,7 +227,7 @@ struct choosing {
 static long weigh_slot(u32 index, struct choosing *choosing)
 {
 	struct scratch *scratch = choosing->scratch;
-	struct address_key key = key_of(scratch, choosing->run->handle, index);
+	struct address_key key = key_of(scratch, handle_of(choosing->run), index);
 	const struct known_name *known =
 		index < NAMES_PER_ADDRESS
 			? bpf_map_lookup_elem(&learned_names, &key)

@@ -121,7 +121,7 @@ GLOBAL int judge_destination(struct scratch *scratch, struct label *label, struc
 	BOUND(turn, RUNS_PER_TASK - 1);
 	naming = &scratch->naming;
 	terms = &naming->terms[turn];
-	terms->run = run->handle;
+	terms->run = handle_of(run);
 	terms->checks = 0;
 	rank = rank_endpoint(scratch, run);
 	naming->private = is_private(scratch);

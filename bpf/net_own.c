@@ -112,7 +112,7 @@ GLOBAL int is_own_server(struct scratch *scratch, struct run *run)
 	if (!scratch || !run)
 		return false;
 	for (int nth = 0; nth < SERVERS_PER_PORT; nth++) {
-		struct server_key key = { run->handle, scratch->record.port,
+		struct server_key key = { handle_of(run), scratch->record.port,
 					  scratch->record.protocol, nth };
 		const struct object *server = bpf_map_lookup_elem(&servers, &key);
 

@@ -59,7 +59,7 @@ GLOBAL int report_failure(struct scratch *scratch, struct label *label, struct r
 		if (!take_exec_verdict(scratch, label, run))
 			return 0;
 		send_caller_parts(scratch, label, run);
-		if (label->denied_by && label->denied_by != run->handle) {
+		if (label->denied_by && label->denied_by != handle_of(run)) {
 			scratch->record.denied_by = label->denied_by;
 			scratch->record.flags |= RECORD_DENIED_BY;
 		}

@@ -64,7 +64,7 @@ INLINE void count(struct record *record, u64 *counter)
 INLINE void stamp(struct record *record, struct run *run)
 {
 	record->time = bpf_ktime_get_boot_ns();
-	record->run = run->handle;
+	record->run = handle_of(run);
 	record->lost = (u32)run->lost;
 	record->kind = ENTRY_RECORD;
 	count(record, &run->attempted);
@@ -220,7 +220,8 @@ GLOBAL int send_part(struct scratch *scratch, struct label *label, struct run *r
 	if (!scratch || !label || !run)
 		return false;
 	sequel = (struct sequel *)text_at(scratch, range & 0xffff);
-	*sequel = (struct sequel){ ticket(label), run->handle, .part = part, .kind = ENTRY_PART };
+	*sequel =
+		(struct sequel){ ticket(label), handle_of(run), .part = part, .kind = ENTRY_PART };
 	BOUND(size, 2 * NAME_BYTES);
 	/* A call that reached no hook is routine, and so are its parts. */
 	routine = scratch->record.flags & RECORD_TYPED && scratch->record.verdict == VERDICT_NONE;
@@ -242,7 +243,7 @@ GLOBAL int send_result(struct label *label, s32 result)
 
 		if (!run)
 			continue;
-		sequel.run = run->handle;
+		sequel.run = handle_of(run);
 		output(run, &sequel, sizeof(sequel), SHARE_UNREFUSABLE);
 	}
 	return 0;

@@ -52,7 +52,7 @@ int refuse_for_all(struct record *attempt, struct label *label, enum reason reas
 			error_ = (judge);                                        \
 			if (error_) {                                            \
 				refusal_ = error_;                               \
-				(label)->denied_by = run->handle;                \
+				(label)->denied_by = handle_of(run);             \
 			}                                                        \
 		}                                                                \
 		refusal_;                                                        \

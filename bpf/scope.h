@@ -125,10 +125,16 @@ INLINE struct run *run_of(u32 handle)
 	return run && run->handle == handle ? run : NULL;
 }
 
+/* Not `handle`, which changes if the run is retired in the middle of a decision. */
+INLINE u32 handle_of(const struct run *run)
+{
+	return run->last_handle;
+}
+
 INLINE bool covers(const struct run *run, const struct coverage *coverage)
 {
 	for (int i = 0; i < RUNS_PER_TASK; i++)
-		if (coverage->runs[i] == run->handle)
+		if (coverage->runs[i] == handle_of(run))
 			return true;
 	return false;
 }

@@ -105,7 +105,7 @@ INLINE bool in_run_of(u64 task, u32 standing)
 	for (int i = 0; label && i < RUNS_PER_TASK; i++) {
 		const struct run *run = run_of(label->coverage.runs[i]);
 
-		if (run && (run->standing == standing || run->handle == standing))
+		if (run && (run->standing == standing || handle_of(run) == standing))
 			return true;
 	}
 	return false;

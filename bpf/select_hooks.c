@@ -107,7 +107,7 @@ GLOBAL int judge_privileges(struct label *label, struct run *run)
 	if (enforces(run, label))
 		return guard_run(label, run, ACTION_CAPABILITY, CAP_SETUID, REASON_GUARD);
 	/* It goes on unseen, which is a hole in the record. */
-	uncover_process(bpf_get_current_task(), run->handle);
+	uncover_process(bpf_get_current_task(), handle_of(run));
 	count_loss(run);
 	return 0;
 }

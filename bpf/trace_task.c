@@ -27,7 +27,7 @@ GLOBAL int lose_child(struct label *parent)
 		if (!run || !run->confined)
 			continue;
 		run->exhausted = REASON_BUDGET_PROCESSES;
-		bpf_map_update_elem(&stray_cgroups, &cgroup, &run->handle, BPF_ANY);
+		bpf_map_update_elem(&stray_cgroups, &cgroup, &run->last_handle, BPF_ANY);
 	}
 	return 0;
 }

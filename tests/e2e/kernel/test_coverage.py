@@ -2,8 +2,11 @@
 
 import pytest
 
-from harness.adoption import Shell, detach, make_cgroup, watch
-from harness.machine import PINS
+from harness.adoption import Shell, detach, make_cgroup, start_outside, watch
+from harness.machine import NATIVE, PINS
+
+# A detach meets a decision that is under way about one time in ten.
+DETACHES = 30 if NATIVE else 2
 
 
 def adoption_is_loaded():
@@ -45,4 +48,13 @@ def test_a_watch_adds_its_programs_to_those_of_a_live_run(world, keeper):
 
     for run in detach(second), first.finish(b"\n", status=0):
         assert run.event(op="read", path=plain)["result"] == "ok"
-        assert run.receipt["verdict"]["evidence"] == "complete"
+        assert run.receipt["reasons"]["evidence"] == []
+
+
+def test_detaching_from_a_busy_process_loses_nothing(world):
+    plain = world.file("plain")
+    agent = start_outside(world, ["repeat", "read", "on", plain])
+
+    for _ in range(DETACHES):
+        run = detach(watch(world, "--pid", agent.process.pid, "--buffer", "64MiB"))
+        assert run.receipt["evidence"]["recorded"] and run.receipt["reasons"]["evidence"] == []
