@@ -160,6 +160,20 @@ def test_an_address_from_before_the_watch_is_allowed_and_marked(world, backend, 
         ("api.test", True), ("api.test", None)]
 
 
+@pytest.mark.backend("lsm")
+def test_a_name_allows_nothing_once_the_packets_are_out_of_sight(world, internet):
+    connect = f"attempt connect {SHARED}:{TLS}"
+    run = world.start(f"attempt dial {API}; {connect}; echo $$; read go; {connect}",
+                      allowing(world, API))
+    assert [run.read_line(), run.read_line()] == ["ok", "ok"]
+
+    (make_cgroup(world, "elsewhere") / "cgroup.procs").write_text(run.read_line())
+
+    assert run.finish(b"\n").lines == ["EPERM"]
+    assert world.control(connect).lines == ["ok"]
+    assert run.event(op="connect", verdict="deny")["rule"] == "sworn:uninspected"
+
+
 def test_each_of_two_runs_judges_a_question_and_records_it_once(world, internet):
     agent = Shell(world, cgroup=make_cgroup(world, "names"))
     wide, narrow = (watch(world, "--pid", agent.pid, "-p", allowing(world, rule))
