@@ -52,6 +52,7 @@ build/sworn.bpf.o: $(patsubst %.c,build/%.o,$(wildcard bpf/*.c))
 build/generated/sworn.skel.h: build/sworn.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen skeleton $< name sworn_bpf > $@
+	echo "#define SWORN_BPF_SHA256 \"$$(sha256sum < $< | cut -c1-64)\"" >> $@
 
 build/release/userspace/backend/load.o: build/generated/sworn.skel.h
 

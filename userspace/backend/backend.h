@@ -86,5 +86,5 @@ int backend_members(const struct backend *backend, pid_list *out);
 /* How often, since they were loaded, the kernel has skipped the programs that record. */
 u64 backend_skipped(const struct backend *backend);
 
-/* The built-in programs, as an ELF object. */
-struct text backend_object(void);
+/* The SHA-256 of the built-in programs' ELF object, in hexadecimal. */
+const char *backend_digest(void);

@@ -47,12 +47,9 @@ __attribute__((format(printf, 2, 0))) static int keep_message(enum libbpf_print_
 	return 0;
 }
 
-struct text backend_object(void)
+const char *backend_digest(void)
 {
-	struct text object;
-
-	object.data = sworn_bpf__elf_bytes(&object.size);
-	return object;
+	return SWORN_BPF_SHA256;
 }
 
 static bool starts_with(const char *string, const char *start)
@@ -127,9 +124,11 @@ static int open_object(struct loading *loading, struct error *error)
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = excerpt);
 	int err = batch_begin(&loading->batch);
 
-	loading->skeleton = err ? NULL : sworn_bpf__open_opts(&options);
+	if (err)
+		return fail_system(error, err, "cannot set libbpf up");
+	loading->skeleton = sworn_bpf__open_opts(&options);
 	if (!loading->skeleton)
-		return explain_refusal(err ? err : -errno, error);
+		return fail_system(error, errno, "cannot open the built-in programs");
 	err = kernel_types_excerpt(&loading->types, bpf_object__btf(loading->skeleton->obj),
 				   loading->excerpt);
 	return err ? fail_system(error, err, "cannot copy the kernel's type information") : 0;

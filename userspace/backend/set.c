@@ -12,9 +12,6 @@
 #include "backend/pins.h"
 #include "base/file.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #define RUNS_BYTES (RUNS_MAX * sizeof(struct run))
 
 /* A set's folder starts with this. Change it with the structs of run.h and record.h. */
@@ -69,7 +66,6 @@ static int make_set(enum backend_kind kind, const char *root, const char *folder
 
 int set_open_own(enum backend_kind kind, struct program_set *set, struct error *error)
 {
-	struct text object = backend_object();
 	AUTO_FREE char *folder = NULL;
 	const char *root;
 	int err = pins_root(&root, error);
@@ -77,8 +73,8 @@ int set_open_own(enum backend_kind kind, struct program_set *set, struct error *
 	if (err)
 		return err;
 	/* Another build's runs keep their own programs. */
-	folder = format_string("%s/" LAYOUT "-%s-%016llx", root, backend_name(kind),
-			       (u64)XXH3_64bits(object.data, object.size));
+	folder =
+		format_string("%s/" LAYOUT "-%s-%.16s", root, backend_name(kind), backend_digest());
 	if (access(folder, F_OK))
 		err = make_set(kind, root, folder, error);
 	return err ? err : open_set(folder, set, error);

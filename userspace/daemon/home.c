@@ -59,11 +59,10 @@ static int make_home(struct daemon *daemon, u32 ring_bytes, struct error *error)
 	struct backend_request request = { .run_id = DAEMON_ID,
 					   .ring_bytes = ring_bytes,
 					   .kind = BACKEND_LSM };
-	AUTO(json_decref) json_t *digest = json_digest(backend_object());
 	int err;
 
 	free(daemon->programs);
-	daemon->programs = copy_string(json_string_value(digest));
+	daemon->programs = copy_string(backend_digest());
 	err = live_add(&daemon->live,
 		       json_pack("{s:o}", "programs", json_pack_string(daemon->programs)), error);
 	if (!err)

@@ -187,7 +187,7 @@ json_t *policy_note(const struct ruling *ruling, const struct probe_result *prob
 		    json_t *unenforced)
 {
 	return json_pack("{s:{s:s, s:s, s:o}, s:o, s:o}", "runtime", "version", SWORN_VERSION,
-			 "backend", "lsm", "bpf_sha256", json_digest(backend_object()), "policy",
+			 "backend", "lsm", "bpf_sha256", json_string(backend_digest()), "policy",
 			 describe_policy(ruling, unenforced), "probes", describe_probes(probes));
 }
 

@@ -1,5 +1,6 @@
 """A build of sworn takes over what another build, with programs of its own, left in the kernel."""
 
+import hashlib
 import shutil
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,19 +10,20 @@ import pytest
 from harness.adoption import Daemon, Shell, detach, watch
 from harness.machine import PINS
 
-# A line of the programs' source, which their debugging information repeats.
-SOURCE_LINE = b"return run->last_handle;"
+OBJECT = Path(__file__).parents[3] / "build/sworn.bpf.o"
 
 pytestmark = pytest.mark.only_on("6.12")
 
 
 @contextmanager
 def other_build(world):
+    """Builds are told apart by the digest of their programs."""
     own = Path(shutil.which("sworn", path=world.env["PATH"])).read_bytes()
-    assert SOURCE_LINE in own
+    digest = hashlib.sha256(OBJECT.read_bytes()).hexdigest().encode()
+    assert digest in own
     binary = world.root / "other/sworn"
     binary.parent.mkdir()
-    binary.write_bytes(own.replace(SOURCE_LINE, SOURCE_LINE.upper()))
+    binary.write_bytes(own.replace(digest, digest[::-1]))
     binary.chmod(0o755)
     path = world.env["PATH"]
     world.env["PATH"] = f"{binary.parent}:{path}"
