@@ -160,7 +160,8 @@ static int check_main(int argc, char **argv)
 	if (argc - optind != 1)
 		return usage_error(&check_command, "check takes one run: a folder, an id or last");
 	if (tasks + (options.transcripts.count > 0) != 1)
-		return usage_error(&check_command, "give either one --task, or --transcript");
+		return usage_error(&check_command, "give either one --task, or --transcript. For a "
+						   "policy, use 'sworn policy check'");
 	if (tasks && options.strict)
 		return usage_error(&check_command, "--strict goes with --transcript");
 	return check(argv[optind], &options);

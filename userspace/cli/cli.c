@@ -7,6 +7,8 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "policy/policy.h"
+#include "policy/suggest.h"
 
 __attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
 {
@@ -45,6 +47,26 @@ int usage_error(const struct command *command, const char *format, ...)
 	return EXIT_USAGE;
 }
 
+/* The help names every option, so no command needs a second list of them. */
+static int unknown_long_option(const struct command *command, const char *word)
+{
+	SCOPED(strings_free) string_list names = { 0 };
+	AUTO_FREE char *typed = copy_bytes(word + 2, strcspn(word + 2, "="));
+	const char *nearest;
+
+	for (const char *at = command->help; (at = strstr(at, "--"));) {
+		size_t length = strspn(at += 2, "abcdefghijklmnopqrstuvwxyz-");
+
+		if (length)
+			array_push(&names, copy_bytes(at, length));
+	}
+	array_push(&names, NULL);
+	nearest = nearest_word(typed, (const char *const *)names.items);
+	if (nearest && strcmp(nearest, typed) != 0)
+		return usage_error(command, "unknown option %s; did you mean --%s?", word, nearest);
+	return usage_error(command, "unknown option %s", word);
+}
+
 int other_option(const struct command *command, int option, char **argv)
 {
 	const char *word = argv[optind - 1];
@@ -55,9 +77,11 @@ int other_option(const struct command *command, int option, char **argv)
 	}
 	if (option == ':')
 		return usage_error(command, "%s needs a value", word);
-	if (optopt && strncmp(word, "--", 2) != 0)
+	if (strncmp(word, "--", 2) != 0 || (optopt && !strchr(word, '=')))
 		return usage_error(command, "unknown option -%c", optopt);
-	return usage_error(command, "unknown option %s", word);
+	if (optopt)
+		return usage_error(command, "%.*s takes no value", (int)strcspn(word, "="), word);
+	return unknown_long_option(command, word);
 }
 
 void print_json(const json_t *document)

@@ -38,6 +38,18 @@ static const struct command *const commands[] = {
 };
 // clang-format on
 
+/* Words that people take for a command, and what they were after. */
+static const struct {
+	const char *typed;
+	const char *meant;
+} guesses[] = {
+	{ "observe", "run --observe" }, { "enforce", "run --policy" },
+	{ "init", "policy init" },	{ "learn", "policy learn" },
+	{ "import", "policy import" },	{ "explain", "policy explain" },
+	{ "version", "--version" },	{ "--version", "--version" },
+	{ "--help", "--help" },
+};
+
 static void print_usage(FILE *out)
 {
 	fputs("Usage: sworn COMMAND [OPTIONS]\n\n"
@@ -45,39 +57,75 @@ static void print_usage(FILE *out)
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-	fputs("\n'sworn COMMAND --help' has the options and an example.\n", out);
+	fputs("\n'sworn COMMAND --help' has the options and an example.\n"
+	      "'sworn --version' prints the version.\n\n"
+	      "Example: sudo sworn run -- make test\n",
+	      out);
+}
+
+static const char *likely_meaning(const char *name)
+{
+	const char *names[COUNT_OF(commands) + COUNT_OF(guesses)] = { 0 };
+	const char *nearest;
+	size_t count = 0;
+
+	for (; commands[count]; count++)
+		names[count] = commands[count]->name;
+	for (size_t i = 0; i < COUNT_OF(guesses); i++)
+		names[count++] = guesses[i].typed;
+	nearest = nearest_word(name, names);
+	for (size_t i = 0; i < COUNT_OF(guesses); i++)
+		if (nearest == guesses[i].typed)
+			return guesses[i].meant;
+	return nearest;
 }
 
 static int unknown_command(const char *name)
 {
-	const char *names[COUNT_OF(commands)] = { 0 };
-	const char *nearest;
+	const char *meant = likely_meaning(name);
 
-	for (size_t i = 0; commands[i]; i++)
-		names[i] = commands[i]->name;
-	nearest = nearest_word(name, names);
-	if (nearest)
-		say("unknown command \"%s\"; did you mean \"%s\"?", name, nearest);
+	if (meant)
+		say("unknown command \"%s\"; did you mean \"%s\"?", name, meant);
+	else if (name[0] == '-')
+		say("the command comes before options such as %s; 'sworn --help' lists them", name);
 	else
 		say("unknown command \"%s\"; 'sworn --help' lists them", name);
 	return EXIT_USAGE;
 }
 
+static const struct command *find_command(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp(name, (*command)->name) != 0)
+		command++;
+	return *command;
+}
+
+static int print_help(const char *topic)
+{
+	const struct command *command = topic ? find_command(topic) : NULL;
+
+	if (command)
+		fputs(command->help, stdout);
+	else
+		print_usage(stdout);
+	return EXIT_YES;
+}
+
 static int dispatch(int argc, char **argv)
 {
 	const char *name = argv[0];
+	const struct command *command = find_command(name);
 
-	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
-		print_usage(stdout);
-		return EXIT_YES;
-	}
+	if (command)
+		return command->main(argc, argv);
+	if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help"))
+		return print_help(argv[1]);
 	if (!strcmp(name, "--version")) {
 		puts("sworn " SWORN_VERSION);
 		return EXIT_YES;
 	}
-	for (const struct command *const *command = commands; *command; command++)
-		if (!strcmp(name, (*command)->name))
-			return (*command)->main(argc, argv);
 	return unknown_command(name);
 }
 

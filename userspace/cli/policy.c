@@ -257,8 +257,12 @@ const struct command policy_command = {
 		"  --json            print JSON\n"
 		"\n"
 		"Example:\n"
-		"  sworn run --observe -- make test\n"
-		"  sworn policy learn last >policy.yaml\n"
-		"  sworn run -p policy.yaml -- make test\n",
+		"  sworn policy init >policy.yaml\n"
+		"  sworn policy learn last >policy.yaml     # after 'sudo sworn run --observe'\n"
+		"  sworn policy import --from srt srt-settings.json >policy.yaml\n"
+		"  sworn policy check policy.yaml\n"
+		"  sworn policy show default\n"
+		"  sworn policy explain policy.yaml write src/main.c\n"
+		"  sworn policy test policy.yaml last\n",
 	.main = policy_main,
 };

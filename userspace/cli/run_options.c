@@ -116,15 +116,30 @@ static int take_option(const struct command *command, int option, char **argv,
 	}
 }
 
+/* getopt would read -observe as -o bserve, and the run would enforce. */
+static bool lacks_a_dash(const char *word)
+{
+	for (const struct option *option = long_options; word && option->name; option++)
+		if (word[0] == '-' && !strcmp(word + 1, option->name) && option->val != 'h')
+			return true;
+	return false;
+}
+
 int parse_run_options(const struct command *command, int argc, char **argv, struct run_options *out)
 {
 	int code = PARSED, option;
 
 	*out = (struct run_options){ .request.ring_bytes = BUFFER_DEFAULT,
 				     .telling = TELL_SUMMARY };
-	while (code == PARSED &&
-	       (option = getopt_long(argc, argv, "+:p:o:qh", long_options, NULL)) != -1)
+	while (code == PARSED) {
+		if (lacks_a_dash(argv[optind]))
+			return usage_error(command, "unknown option %s; did you mean -%s?",
+					   argv[optind], argv[optind]);
+		option = getopt_long(argc, argv, "+:p:o:qh", long_options, NULL);
+		if (option == -1)
+			break;
 		code = take_option(command, option, argv, out);
+	}
 	return code;
 }
 

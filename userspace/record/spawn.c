@@ -95,6 +95,15 @@ int spawn_prepare(const struct spawn_request *request, struct child *out, struct
 	return pid < 0 ? fail_system(error, errno, "cannot start the command") : 0;
 }
 
+static const char *not_found(const char *program)
+{
+	if (strpbrk(program, " ="))
+		return "command not found. For a line of shell, use: -- sh -c '...'";
+	if (getenv("SUDO_UID") && !strchr(program, '/'))
+		return "command not found. To search your own PATH, use: sudo --preserve-env=PATH";
+	return "command not found";
+}
+
 int spawn_release(struct child *child, const char *program, notice_function *notice,
 		  struct error *error)
 {
@@ -116,8 +125,7 @@ int spawn_release(struct child *child, const char *program, notice_function *not
 	if (failure.step < STEP_EXEC)
 		return fail_system(error, failure.code, "cannot %s", steps[failure.step]);
 	words = format_string("%s: %s", program,
-			      failure.code == ENOENT ? "command not found"
-						     : strerror(failure.code));
+			      failure.code == ENOENT ? not_found(program) : strerror(failure.code));
 	notice(words);
 	return 0;
 }
