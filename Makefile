@@ -10,7 +10,10 @@ ARCH    ?= $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wundef
 COMMON   := -std=gnu11 -D_GNU_SOURCE -DSWORN_VERSION='"$(VERSION)"' -Iinclude -Iuserspace \
 	    -isystem build/generated $(WARNINGS) -Wmissing-prototypes
-HARDEN   := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE
+HARDEN_x86   := -fcf-protection
+HARDEN_arm64 := -mbranch-protection=standard
+HARDEN   := -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection -fPIE \
+	    $(HARDEN_$(ARCH))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 BPF       = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -D__TARGET_ARCH_$(ARCH) -Iinclude -Ivmlinux \
 	    $(WARNINGS) -Wno-unused-parameter -Wno-shadow -fdebug-prefix-map=$(CURDIR)=.
@@ -30,7 +33,8 @@ all: build/sworn
 build/sworn: $(SOURCES:%.c=build/release/%.o)
 	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBS)
 
-build/release/%.o: %.c
+# The version and the flags are in this file.
+build/release/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(COMMON) $(HARDEN) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
