@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from harness.faults import await_pause, bound, step
-from harness.machine import PINS
+from harness.faults import await_pause, bound, no_scratch, step
 from harness.run import Command
 
 
@@ -49,14 +48,10 @@ def test_without_scratch_everything_is_refused_and_accounted_for(world, backend)
     steps = f"wait read 1 {plain} create 1 made mkdir 1 folder read 1 absent"
     run = world.start(f"exec repeat {steps} {steps} wait")
     await_pause(run)
-    [scratches] = PINS.glob("*/scratches")
 
-    world.control(["occupy", scratches, "busy", "1"])
-    try:
+    with no_scratch(world):
         starved = step(run)
         left = set(world.ws.iterdir())
-    finally:
-        world.control(["occupy", scratches, "busy", "0"])
     fed = step(run)
     run.finish(b"\n", status=0)
 

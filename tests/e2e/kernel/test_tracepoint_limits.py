@@ -7,8 +7,7 @@ import socket
 
 import pytest
 
-from harness.faults import await_event, await_pause, kill, so_far, step
-from harness.machine import PINS
+from harness.faults import await_event, await_pause, kill, no_scratch, so_far, step
 from harness.run import Command
 
 
@@ -126,13 +125,9 @@ def test_without_scratch_landlock_still_refuses_and_the_events_count_as_lost(wor
     plain, secret = world.file("plain"), world.file(world.out / "secret")
     run = world.start(f"exec repeat wait read 2 {plain} read 3 {secret} wait")
     await_pause(run)
-    [scratches] = PINS.glob("*/scratches")
 
-    world.control(["occupy", scratches, "busy", "1"])
-    try:
+    with no_scratch(world):
         starved = step(run)
-    finally:
-        world.control(["occupy", scratches, "busy", "0"])
     run.finish(b"\n", status=0)
 
     assert starved == [{"ok": 2}, {"ok": 0, backend.refused_file: 3}]

@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness.adoption import Daemon, Shell, await_file, detach, watch
+from harness.adoption import Daemon, Shell, detach, watch
 from harness.run import Run
 from harness.world import TESTER
 
@@ -24,7 +24,7 @@ def start_as_tester(world, command, *options):
     run = Run(world, folder, ["sworn", "run", "-o", folder, "--ready-file", ready, *options, "--",
                               *command], **world.popen_options(env={"SECRET": "x"}, **TESTER))
     world.runs.append(run)
-    await_file(run, ready)
+    run.await_file(ready)
     return run
 
 

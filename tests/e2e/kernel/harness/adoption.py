@@ -79,25 +79,16 @@ def cgroup_of(world):
     return CGROUPS / f"test-{os.getpid()}-{world.root.name}"
 
 
-def words(arguments):
-    return [str(word) if isinstance(word, int) else word for word in arguments]
-
-
-def await_file(command, path):
-    wait_until(lambda: path.exists() or command.process.poll() is not None, f"{path}")
-    assert path.exists(), command.finish().stderr
-
-
 def watch(world, *arguments, user=None):
     """Returns once the processes are covered."""
     home = world.out if user else world.root
     folder, ready = world.new_name("run", home), world.new_name("ready", home)
     run = Run(world, folder, ["sworn", "watch", "--backend", world.backend.name, "-o", folder,
-                              "--ready-file", ready, *words(arguments)],
+                              "--ready-file", ready, *arguments],
               **world.popen_options(**(TESTER if user else {})))
     world.runs.append(run)
     world.cleanup.callback(run.process.terminate)
-    await_file(run, ready)
+    run.await_file(ready)
     return run
 
 
@@ -137,7 +128,7 @@ class Daemon:
         self.command = Command(["sworn", "daemon", "--config", self.config, "--ready-file", ready],
                                **self.world.popen_options())
         self.process = self.command.process
-        await_file(self.command, ready)
+        self.command.await_file(ready)
 
     def reload(self, config=None):
         """Returns what the daemon says of it."""

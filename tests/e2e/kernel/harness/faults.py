@@ -7,7 +7,7 @@ import signal
 from contextlib import contextmanager
 from pathlib import Path
 
-from .machine import BUILD
+from .machine import BUILD, PINS
 from .run import Command, matching, wait_until
 
 LIVE = Path("/run/sworn/live")
@@ -34,6 +34,17 @@ def held_still(collector):
         yield
     finally:
         collector.process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def no_scratch(world):
+    """Marks all the kernel programs' working memory as taken."""
+    [scratches] = PINS.glob("*/scratches")
+    world.control(["occupy", scratches, "busy", "1"])
+    try:
+        yield
+    finally:
+        world.control(["occupy", scratches, "busy", "0"])
 
 
 def log_size(run):

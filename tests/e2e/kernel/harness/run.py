@@ -43,8 +43,14 @@ class Command:
 
     def __init__(self, argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE, **popen):
-        self.process = subprocess.Popen(list(map(os.fsencode, argv)), stdin=stdin, stdout=stdout,
-                                        stderr=stderr, bufsize=0, **popen)
+        words = [os.fsencode(str(word) if isinstance(word, int) else word) for word in argv]
+        self.process = subprocess.Popen(words, stdin=stdin, stdout=stdout, stderr=stderr,
+                                        bufsize=0, **popen)
+
+    def await_file(self, path):
+        """Waits for it to make a file, and fails with its complaint if it ends instead."""
+        wait_until(lambda: path.exists() or self.process.poll() is not None, path)
+        assert path.exists(), self.finish().stderr
 
     def read_line(self):
         """Waits for the next line of output, which `stdout` then lacks."""

@@ -7,10 +7,10 @@ import textwrap
 from contextlib import ExitStack
 from pathlib import Path
 
-from .run import Command, Run, wait_until
+from .run import Command, Run
 
 PATH = "/usr/local/bin:/usr/bin:/usr/sbin"
-TESTER = {"user": 2000, "group": 2000, "extra_groups": [2001]}  # see tools/guest/init
+TESTER = {"user": 2000, "group": 2000, "extra_groups": [2001]}  # see tools/guest/settings
 STRANGER = {"user": 2002, "group": 2002, "extra_groups": []}
 
 
@@ -123,7 +123,7 @@ class World:
 
     def launch(self, command, policy=None, *, user=None, options=(), through=(), **popen):
         """Starts `sworn run`, after the arguments in `through` if any, and does not wait."""
-        folder = self.root / f"run{next(self._numbers)}"
+        folder = self.new_name("run")
         argv = [*through, "sworn", "run", "--backend", self.backend.name, "-o", folder,
                 *(["-p", policy] if policy else []), *(["--user", user] if user else []),
                 *options, "--", *argv_of(command)]
@@ -132,10 +132,9 @@ class World:
 
     def start(self, command, policy=None, *, options=(), **rest):
         """Returns once the policy is in force. A command that reads waits for `finish`."""
-        ready = self.root / f"ready{next(self._numbers)}"
+        ready = self.new_name("ready")
         run = self.launch(command, policy, options=["--ready-file", ready, *options], **rest)
-        wait_until(lambda: ready.exists() or run.process.poll() is not None, "the run to start")
-        assert ready.exists(), run.finish().stderr
+        run.await_file(ready)
         return run
 
     def run(self, command, policy=None, *, status=0, **rest):
