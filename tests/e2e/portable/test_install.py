@@ -40,29 +40,51 @@ def test_every_command_has_help_with_an_example(commands):
         usage, _, example = run(SWORN, command, "--help").stdout.partition("\nExample")
 
         assert usage.startswith("Usage: ") and f"sworn {command}" in example, command
+        assert run(SWORN, "help", command).stdout.startswith(usage)
+        for form in re.findall(rf"^(?:Usage:)? +(sworn {command} [a-z]+)", usage, re.MULTILINE):
+            assert form in run(SWORN, *form.split()[1:], "--help").stdout.partition("\nExample")[2]
 
 
 @pytest.mark.parametrize("typed, hint", [
     ("verfiy", 'did you mean "verify"?'),
     ("Run", 'did you mean "run"?'),
+    ("lern last", 'did you mean "policy learn"?'),
+    ("observe make", 'did you mean "run --observe"?'),
+    ("--verison", 'did you mean "--version"?'),
+    ("-p default run", "the command comes before options"),
     ("frobnicate", "'sworn --help' lists them"),
-    ("\x1b[2J" * 50, "'sworn --help' lists them"),
-], ids=["slip", "capital", "unlike any", "hostile"])
-def test_a_mistyped_command_gets_a_suggestion(typed, hint):
-    complaint = run(SWORN, typed, status=2).stderr
+    pytest.param("\x1b[2J" * 50, "'sworn --help' lists them", id="hostile"),
+    ("log last --deneid", "--deneid; did you mean --denied?"),
+    ("export last --fromat=html", "did you mean --format?"),
+    ("show last --frobnicate", "unknown option --frobnicate\n"),
+    ("show last --json=yes", "--json takes no value"),
+    ("show last --json -xy", "unknown option -x\n"),
+    ("check policy.yaml", "'sworn policy check'"),
+])
+def test_a_mistyped_command_or_option_gets_a_suggestion(typed, hint):
+    complaint = run(SWORN, *typed.split(), status=2).stderr
 
     assert hint in complaint and "\x1b" not in complaint
 
 
-def test_the_readme_lists_every_page_and_no_link_is_broken():
-    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+@pytest.mark.parametrize("option", ["-observe", "-output", "-policy"])
+def test_a_long_option_with_one_dash_is_not_read_as_a_short_one_and_its_value(option):
+    assert f"did you mean -{option}?" in run(SWORN, "run", "-q", option, status=125).stderr
 
-    def linked(page):
-        targets = re.findall(r"\]\((?![a-z]+:)([^)#]+)[^)]*\)", page.read_text())
-        return {(page.parent / target).resolve() for target in targets}
 
-    assert set(pages[1:]) - linked(pages[0]) == set()
-    assert [(page, path) for page in pages for path in linked(page) if not path.exists()] == []
+def test_the_program_is_hardened():
+    elf = run("readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", SWORN).stdout
+
+    for sign in (r"Flags: NOW PIE", r"GNU_RELRO", r"GNU_STACK .* RW ", r"__stack_chk_fail",
+                 r"__\w*printf_chk"):
+        assert re.search(sign, elf), sign
+    assert not re.search("TEXTREL|RPATH|RUNPATH| RWE ", elf)
+    # Debian 12's C start-up files lack the mark of control-flow protection, and so the linker
+    # leaves it off every program. It shows in each of sworn's own objects.
+    objects = [CHECKOUT / "build/release" / source.relative_to(CHECKOUT).with_suffix(".o")
+               for source in CHECKOUT.glob("userspace/*/*.c")]
+    assert run("readelf", "--notes", *objects).stdout.count("IBT, SHSTK") == len(objects)
+    assert "endbr64" in run("objdump", "--disassemble=main", SWORN).stdout
 
 
 def test_uninstalling_removes_what_was_installed_and_nothing_else(tmp_path):

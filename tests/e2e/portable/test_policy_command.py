@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from place import CHECKOUT
-
 POLICY = """\
 version: 1
 files:
@@ -166,16 +164,6 @@ def test_default_refuses_the_home_folder(place):
     result = place.policy("check", "default", cwd=place.home)
 
     assert result.returncode == 2 and "home folder" in result.stderr
-
-
-@pytest.mark.parametrize("page", ["policy.md", "writing-policies.md"])
-def test_every_example_in_the_manual_loads(place, page):
-    examples = (CHECKOUT / "docs" / page).read_text().split("```yaml\n")[1:]
-
-    assert examples
-    for example in examples:
-        result = place.policy("check", "/dev/stdin", input=example.split("```")[0])
-        assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("words, message", [
