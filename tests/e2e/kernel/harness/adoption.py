@@ -6,6 +6,7 @@ import textwrap
 from contextlib import suppress
 from pathlib import Path
 
+from .faults import LIVE
 from .run import Command, Run, wait_until
 from .world import TESTER, argv_of
 
@@ -159,12 +160,12 @@ class Daemon:
         self.reload("rules: []")
         self.process.terminate()
         self.command.finish(status=0)
-        assert not Path("/run/sworn/live/daemon").exists()
+        assert not (LIVE / "daemon").exists()
         assert all(run.closed for run in self.runs)
         return self.runs
 
     def lift_after_failure(self):
-        if Path("/run/sworn/live/daemon").exists():
+        if (LIVE / "daemon").exists():
             self.process.kill()
             self.command.finish()
             self.world.sworn("stop", "--all", "-q", status=None)
