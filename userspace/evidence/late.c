@@ -2,9 +2,9 @@
 #include "evidence/late.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "evidence/codec.h"
-#include "evidence/format.h"
 
 #define HELD_MAX 65536
 
@@ -89,8 +89,10 @@ void late_apply(struct late_results *late, struct event *event)
 			continue;
 		if (item->seq == event->seq)
 			event->result = item->result;
-		if (item->seq == event->seq && item->denied_by)
-			event->denied_by = text_of(item->denied_by);
+		if (item->seq == event->seq && item->denied_by) {
+			snprintf(late->denied_by, sizeof(late->denied_by), "%s", item->denied_by);
+			event->denied_by = text_of(late->denied_by);
+		}
 		return;
 	}
 }

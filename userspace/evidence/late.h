@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "evidence/event.h"
+#include "evidence/format.h"
 
 struct late_result {
 	u64 seq;
@@ -24,6 +24,7 @@ struct late_results {
 	u64 floor;	  /* results for earlier events are no longer wanted */
 	u64 horizon;	  /* if not 0, results from this event on were left out */
 	u64 longest_wait; /* the most events that any result came after its own */
+	char denied_by[RUN_ID_BYTES_MAX + 1]; /* the latest event's, which may outlive its result */
 };
 
 /* Takes in a block's PART_LATE_RESULTS. `events` counts the log's up to that block's end. */

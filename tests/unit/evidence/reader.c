@@ -177,6 +177,22 @@ Test(reader, a_refresh_brings_events_notes_results_and_the_close)
 	cr_expect_eq(reader_status(the.reader)->integrity, INTEGRITY_CLOSED);
 }
 
+Test(reader, the_last_event_outlives_a_result_that_a_refresh_replaces)
+{
+	const struct event *event;
+
+	append_read("/slow", RESULT_UNKNOWN);
+	writer_set_result(the.writer, 1, RESULT_UNKNOWN, text_of("outer"));
+	seal(1);
+	read_afresh();
+	event = next_event();
+	writer_set_result(the.writer, 1, EACCES, text_of(NULL));
+	seal(2);
+	MUST(reader_refresh(the.reader, &the.error));
+	cr_expect_eq(event->result, EACCES);
+	expect_text(event->denied_by, BYTES("outer"));
+}
+
 static void expect_refusal(void)
 {
 	const struct event *event;

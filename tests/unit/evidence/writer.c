@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "evidence/encoder.h"
 #include "evidence/fixture.h"
 
 TestSuite(writer, .init = log_fixture_start, .fini = log_fixture_end);
@@ -221,6 +222,19 @@ Test(writer, cuts_and_marks_what_a_reader_would_refuse)
 		cr_expect_eq(next_event()->flags, EVENT_PATH_CUT, "event %d", seq);
 	cr_expect_eq(next_event()->flags, EVENT_ARGV_CUT);
 	cr_expect_eq(next_event()->flags, 0);
+}
+
+Test(writer, keeps_the_strings_of_a_block_that_has_more_than_its_table_holds)
+{
+	const u32 count = STRING_SLOTS + 1;
+	u32 right = 0;
+
+	for (u32 i = 0; i < 2 * count; i++)
+		writer_append(the.writer, &(struct event){ .op = OP_READ, .actor.pid = i % count });
+	close_and_expect(2ULL * count);
+	for (u32 i = 0; i < 2 * count; i++)
+		right += next_event()->actor.pid == i % count;
+	cr_expect_eq(right, 2 * count);
 }
 
 Test(writer, refuses_a_block_that_was_filled_past_the_limit)
