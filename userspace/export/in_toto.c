@@ -13,6 +13,7 @@
 #include "history/remarks.h"
 
 #define PAYLOAD_TYPE "application/vnd.in-toto+json"
+#define OWN_SUBJECT "sworn:"
 #define READS_MAX 100000
 
 struct reads {
@@ -95,6 +96,7 @@ static void add_changes(json_t *files, json_t *subjects, const struct history *h
 	array_for_each(change, &changes) {
 		json_t *file = describe_file(text_of(change->path), change_name(change->kind));
 		SCOPED(buffer_free) struct buffer name = { 0 };
+		const char *start;
 		json_t *digest;
 
 		json_array_append_new(files, file);
@@ -109,8 +111,11 @@ static void add_changes(json_t *files, json_t *subjects, const struct history *h
 		    routine_group(places, change->path, change->from).size)
 			continue;
 		add_safe_path(&name, text_of(change->path), places);
-		json_array_append_new(subjects,
-				      json_pack("{ss sO}", "name", name.data, "digest", digest));
+		/* The run chooses its files' names, and none may pass for the log or the receipt.
+		 */
+		start = text_starts_with(buffer_text(&name), text_of(OWN_SUBJECT)) ? "./" : "";
+		json_array_append_new(subjects, json_pack("{ss+ sO}", "name", start, name.data,
+							  "digest", digest));
 	}
 }
 
@@ -156,16 +161,17 @@ static json_t *make_statement(struct reader *reader, const struct history *histo
 {
 	const struct log_status *status = reader_status(reader);
 	AUTO(json_decref) json_t *receipt = receipt_build(history, reader);
-	json_t *subjects = json_pack("[{ss s{so}}]", "name", "sworn:log", "digest", "sha256",
+	json_t *subjects = json_pack("[{ss s{so}}]", "name", OWN_SUBJECT "log", "digest", "sha256",
 				     json_hex(status->head, sizeof(status->head)));
 	SCOPED(buffer_free) struct buffer stored = { 0 };
 	json_t *files = json_array(), *trace;
 	struct error absent;
 
 	if (!reader_attachment(reader, RECEIPT_FILE, &stored, &absent))
-		json_array_append_new(subjects, json_pack("{ss s{so}}", "name",
-							  "sworn:" RECEIPT_FILE, "digest", "sha256",
-							  json_digest_of(buffer_text(&stored))));
+		json_array_append_new(subjects,
+				      json_pack("{ss s{so}}", "name", OWN_SUBJECT RECEIPT_FILE,
+						"digest", "sha256",
+						json_digest_of(buffer_text(&stored))));
 	add_changes(files, subjects, history);
 	for (const void *path = map_first(&reads->paths); path; path = map_next(path))
 		json_array_append_new(files, describe_file(map_key(path), "read"));

@@ -12,7 +12,7 @@ import pytest
 from claims import digests, lose
 from incident import alter, ask_oracle, hostile, incident, text_of
 from run_folders import BUILD, Host, varied_steps
-from test_show import WS, tcp
+from test_show import WS, Story, tcp
 
 # By class: what OCSF 1.8.0 requires beyond the base event's fields, and its activities.
 CLASSES = {
@@ -154,6 +154,18 @@ def test_the_statement_is_a_runtime_trace_that_admits_its_holes(host: Host) -> N
     assert {(f"{WS}/fixtures", "deleted"), (f"{WS}/package.json", "read")} <= {
         (file["name"], file["annotations"]["access"]) for file in trace["monitorLog"]["fileAccess"]}
     assert trace["urn:sworn:evidence:v1"]["verdict"]["evidence"] == "incomplete"
+
+
+def test_a_file_cannot_pose_as_the_log_or_the_receipt_among_the_subjects(host: Host) -> None:
+    story, files = Story("agent"), {"sworn:log": "a", "sworn:receipt.json": "b"}
+    for name in files:
+        story.root.make(name)
+    story.events += digests(files, story.events[-1][1]["time"])
+
+    _, statement = attest(host, story.write(host))
+
+    assert [subject["name"] for subject in statement["subject"]] == [
+        "sworn:log", "./sworn:log", "./sworn:receipt.json"]
 
 
 def test_a_reviewer_signs_with_a_key_of_their_own(host: Host, tmp_path: Path) -> None:
