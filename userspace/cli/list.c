@@ -148,6 +148,8 @@ static int list_main(int argc, char **argv)
 		return code;
 	if (optind != argc)
 		return usage_error(&list_command, "list takes no operand");
+	if (check_key_file(options.key_file) != EXIT_YES)
+		return EXIT_USAGE;
 	page = view_page(&options, NULL);
 	closed = store_list_runs(&ids);
 	for (left = buffer_text(&ids); text_next_item(&left, &id);)

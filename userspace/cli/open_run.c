@@ -47,12 +47,33 @@ static int check_identity(const struct opened_run *run, const char *id)
 	return EXIT_USAGE;
 }
 
+/* A command has one such file, which may be a pipe and so can be read only once. */
+static int read_given_key(const char *key_file, struct public_key *out, struct error *error)
+{
+	static struct public_key given;
+	static bool known;
+	int err = known ? 0 : public_key_read(key_file, &given, error);
+
+	known = !err;
+	*out = given;
+	return err;
+}
+
+int check_key_file(const char *key_file)
+{
+	struct public_key key;
+	struct error error;
+
+	return key_file && read_given_key(key_file, &key, &error) ? report(&error, EXIT_USAGE)
+								  : EXIT_YES;
+}
+
 int open_run_as_it_is(const char *name, const char *key_file, struct opened_run *out)
 {
 	AUTO_FREE char *id = store_id_of(name);
 	struct public_key key;
 	struct error error;
-	int key_err = key_file ? public_key_read(key_file, &key, &error)
+	int key_err = key_file ? read_given_key(key_file, &key, &error)
 			       : public_key_of_host(state_dir(), &key, &error);
 
 	/* Without this host's key a run can still be checked, though not trusted. */

@@ -27,5 +27,8 @@ int open_run_as_it_is(const char *name, const char *key_file, struct opened_run 
 /* As open_run(), but its words name the run, and it is silent about one that is unfinished. */
 int open_one_of_many(const char *name, const char *key_file, struct opened_run *out);
 
+/* For a command that goes on past a bad run, and must not past a bad key. Returns as open_run(). */
+int check_key_file(const char *key_file);
+
 /* Says why reading an open run failed. Returns EXIT_NO if it proved altered, else EXIT_USAGE. */
 int report_unreadable(const struct opened_run *run, const struct error *error);

@@ -255,6 +255,8 @@ static int who_main(int argc, char **argv)
 		return code;
 	if (optind == argc || !*argv[optind])
 		return usage_error(&who_command, "who takes a path, and then any runs to search");
+	if (check_key_file(search.options.key_file) != EXIT_YES)
+		return EXIT_USAGE;
 	if (optind + 1 == argc)
 		gather_store(&search);
 	for (int i = optind + 1; i < argc; i++) {

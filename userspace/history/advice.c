@@ -5,6 +5,7 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "history/wording.h"
 #include "host_name.h"
 #include "policy/preset.h"
 #include "policy/reason.h"
@@ -114,17 +115,10 @@ void add_yaml_string(struct buffer *out, struct text value)
 
 	add_for_terminal(&safe, value);
 	if (strspn(safe.data, plain) == safe.size && *safe.data != '-' &&
-	    !is_one_of(value, "~ null")) {
+	    !is_one_of(value, "~ null"))
 		buffer_add_text(out, buffer_text(&safe));
-		return;
-	}
-	buffer_add_byte(out, '"');
-	for (const char *at = safe.data; *at; at++) {
-		if (*at == '"')
-			buffer_add_byte(out, '\\');
-		buffer_add_byte(out, *at);
-	}
-	buffer_add_byte(out, '"');
+	else
+		add_double_quoted(out, safe.data);
 }
 
 void add_literal_path(struct buffer *out, struct text path, const struct places *places)

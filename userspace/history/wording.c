@@ -53,6 +53,28 @@ void word_status(char out[STATUS_BYTES], bool known, u32 exit_code, u32 signal)
 		snprintf(out, STATUS_BYTES, "signal %u", signal);
 }
 
+void add_double_quoted(struct buffer *out, const char *safe)
+{
+	buffer_add_byte(out, '"');
+	for (; *safe; safe++) {
+		if (*safe == '"')
+			buffer_add_byte(out, '\\');
+		buffer_add_byte(out, *safe);
+	}
+	buffer_add_byte(out, '"');
+}
+
+static void add_shell_word(struct buffer *out, const char *safe)
+{
+	if (*safe && !strpbrk(safe, " '\"|&;<>()$`*?")) {
+		buffer_add_string(out, safe);
+	} else if (!strchr(safe, '\'')) {
+		buffer_printf(out, "'%s'", safe);
+	} else {
+		add_double_quoted(out, safe);
+	}
+}
+
 void add_shell_words(struct buffer *out, struct text argv)
 {
 	SCOPED(buffer_free) struct buffer safe = { 0 };
@@ -60,13 +82,10 @@ void add_shell_words(struct buffer *out, struct text argv)
 
 	buffer_add(out, "", 0);
 	for (const char *blank = ""; text_next_item(&argv, &argument); blank = " ") {
-		const char *quote = "";
-
 		buffer_clear(&safe);
 		add_for_terminal(&safe, argument);
-		if (!safe.size || strpbrk(safe.data, " '\"|&;<>()$`*?"))
-			quote = strchr(safe.data, '\'') ? "\"" : "'";
-		buffer_printf(out, "%s%s%s%s", blank, quote, safe.data, quote);
+		buffer_add_string(out, blank);
+		add_shell_word(out, safe.data);
 	}
 }
 

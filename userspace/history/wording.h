@@ -25,6 +25,9 @@ void word_status(char out[STATUS_BYTES], bool known, u32 exit_code, u32 signal);
 
 /* The rest write one line of UTF-8 that is safe for a terminal. */
 
+/* `safe` comes from add_for_terminal(), which has doubled its backslashes. */
+void add_double_quoted(struct buffer *out, const char *safe);
+
 void add_shell_words(struct buffer *out, struct text argv);
 
 /* A command line that starts with the honest name. */

@@ -270,6 +270,33 @@ EXPORTS = {name: lambda run, name=name: ["export", run, "--format", name, "-o", 
            for name in ("html", "ocsf", "otlp", "in-toto")}
 
 
+def test_quotes_in_an_argument_cannot_split_it(host: Host) -> None:
+    story = Story("agent")
+    story.root.start("rm", "it's\" \"x").exit()
+
+    assert drawn(host, story.write(host))[1] == r'''└ rm "it's\" \"x"'''
+
+
+@pytest.mark.parametrize("command", ["list", "diff a b", "who fixtures"])
+def test_a_key_from_a_pipe_serves_every_run(host: Host, command: str) -> None:
+    for name in "a", "b":
+        save(host, incident(), name, stored=True)
+
+    done = host.sworn(*command.split(), "--key", "/dev/stdin", input=host.pem.encode())
+
+    assert (done.returncode, done.stdout) == (0, host.sworn(*command.split()).stdout)
+
+
+@pytest.mark.parametrize("command", ["list", "who x", "export --format otlp -o - --position p"])
+def test_a_bad_key_is_told_once_and_ends_a_command_over_the_store(host: Host, command: str) -> None:
+    for name in "a", "b":
+        save(host, Story("agent"), name, stored=True)
+
+    done = host.sworn(*command.split(), "--key", "absent.pub", cwd=host.folder)
+
+    assert (done.returncode, done.stdout, done.stderr.count(b"absent.pub")) == (2, b"", 1)
+
+
 def command_for(host: Host, name: str, run: Path) -> list[str | Path]:
     save(host, Story("other"), "other")
     return list((READERS | EXPORTS)[name](run))
