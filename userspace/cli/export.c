@@ -124,7 +124,9 @@ int report_export_failure(const struct opened_run *run, int err, const struct er
 {
 	if (reader_status(run->reader)->integrity == INTEGRITY_ALTERED)
 		return report_unreadable(run, error);
-	return report(error, err == -ECOMM || err == -EKEYREJECTED ? EXIT_UNKNOWN : EXIT_USAGE);
+	if (err == -ECOMM || err == -EPROTO || err == -EKEYREJECTED)
+		return report(error, EXIT_UNKNOWN);
+	return report(error, EXIT_USAGE);
 }
 
 static int write_run(const struct format *format, const struct export_options *options,

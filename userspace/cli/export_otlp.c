@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/export.h"
+#include "cli/outcome.h"
 #include "evidence/folder.h"
 #include "evidence/store.h"
 #include "export/otlp_feed.h"
@@ -37,12 +38,8 @@ struct source {
 	bool over;
 	bool listed;
 	bool unreadable;
+	bool refused; /* the receiver will not take its next records */
 };
-
-static void notice(const char *text)
-{
-	say("%s", text);
-}
 
 static void source_close(struct source *source)
 {
@@ -90,6 +87,7 @@ static int source_pump(struct source *source)
 	source->unreadable = got != 0;
 	got = got ?: feed_pump(source->feed, &error);
 	source->over = got != 0;
+	source->refused = got == -EPROTO;
 	if (got == -EPIPE)
 		return EXIT_YES;
 	return got < 0 ? report_export_failure(&source->run, got, &error) : EXIT_YES;
@@ -187,7 +185,9 @@ static int visit_stored(struct sending *sending, struct source *source, const ch
 	if (!source->feed || source->over || !sending->options->follow ||
 	    (quiet && clock_now(CLOCK_REALTIME) - feed_last_time(source->feed) > IDLE_TIME))
 		source_close(source);
-	if (code != EXIT_NO && !source->unreadable)
+	if (source->refused)
+		say("run %s is passed over, and the next export will try it again", id);
+	if (code != EXIT_NO && !source->unreadable && !source->refused)
 		return code;
 	sending->code = code == EXIT_NO ? EXIT_NO : sending->code ?: EXIT_UNKNOWN;
 	return EXIT_YES;
@@ -226,8 +226,10 @@ static int send_store(struct sending *sending)
 {
 	struct rlimit files;
 	size_t closed = 0;
-	int code;
+	int code = check_key_file(sending->options->key_file);
 
+	if (code != EXIT_YES)
+		return code;
 	/* Each live run holds a few descriptors. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
@@ -249,7 +251,7 @@ static int get_ready(struct sending *sending, const struct otlp_settings *settin
 	int err = outlet->file ? 0 : courier_start(settings, &outlet->courier, error);
 
 	outlet->settings = settings;
-	outlet->notice = notice;
+	outlet->notice = print_notice;
 	outlet->patience = options->follow ? PATIENT_FOREVER : USUAL_PATIENCE;
 	if (options->has_patience)
 		outlet->patience = options->patience;

@@ -65,13 +65,13 @@ static int give_up_privileges(struct error *error)
 	return 0;
 }
 
-static size_t keep_start(const char *bytes, size_t one, size_t size, void *context)
+static size_t keep_answer(const char *bytes, size_t one, size_t size, void *context)
 {
-	struct reply *reply = context;
-	size_t room = sizeof(reply->body) - 1 - reply->size, kept = size < room ? size : room;
+	struct buffer *answer = context;
 
-	memcpy(reply->body + reply->size, bytes, kept);
-	reply->size += kept;
+	if (answer->size + size > ((size_t)ANSWER_MIB_MAX << 20))
+		return 0;
+	buffer_add(answer, bytes, size);
 	return one * size;
 }
 
@@ -98,7 +98,7 @@ static CURL *handle_for(const struct destination *to)
 	    curl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers) ||
 	    curl.easy_setopt(handle, CURLOPT_USERAGENT, "sworn/" SWORN_VERSION) ||
 	    curl.easy_setopt(handle, CURLOPT_TIMEOUT_MS, (long)to->timeout) ||
-	    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_start) ||
+	    curl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, keep_answer) ||
 	    !set_pem(handle, CURLOPT_CAINFO_BLOB, &to->authority) ||
 	    !set_pem(handle, CURLOPT_SSLCERT_BLOB, &to->certificate) ||
 	    !set_pem(handle, CURLOPT_SSLKEY_BLOB, &to->key))
@@ -127,23 +127,32 @@ static bool is_passing(CURLcode code)
 static void post(CURL *handle, struct text body, struct reply *reply)
 {
 	static char problem[CURL_ERROR_SIZE];
+	SCOPED(buffer_free) struct buffer answer = { 0 };
+	char *content_type = NULL;
 	curl_off_t wait = 0;
 	CURLcode code;
 
 	curl.easy_setopt(handle, CURLOPT_ERRORBUFFER, problem);
-	curl.easy_setopt(handle, CURLOPT_WRITEDATA, reply);
+	curl.easy_setopt(handle, CURLOPT_WRITEDATA, &answer);
 	curl.easy_setopt(handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.size);
 	curl.easy_setopt(handle, CURLOPT_POSTFIELDS, body.data);
 	code = curl.easy_perform(handle);
+	if (code == CURLE_WRITE_ERROR) {
+		snprintf(reply->message, sizeof(reply->message),
+			 "the answer is over the limit of %d MiB", ANSWER_MIB_MAX);
+		return;
+	}
 	if (code) {
-		*reply = (struct reply){ .passing = is_passing(code) };
-		snprintf(reply->body, sizeof(reply->body), "%s",
+		reply->passing = is_passing(code);
+		snprintf(reply->message, sizeof(reply->message), "%s",
 			 *problem ? problem : curl.easy_strerror(code));
 		return;
 	}
 	curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &reply->status);
 	curl.easy_getinfo(handle, CURLINFO_RETRY_AFTER, &wait);
+	curl.easy_getinfo(handle, CURLINFO_CONTENT_TYPE, &content_type);
 	reply->retry_after = wait > 0 ? (u64)wait : 0;
+	reply_read(reply, content_type, &answer);
 }
 
 static int get_ready(const struct otlp_settings *settings, CURL *handles[OTLP_SIGNALS],
@@ -234,7 +243,6 @@ int courier_post(struct courier *courier, enum otlp_signal signal, struct text b
 	    write_all(courier->channel, body) || !receive(courier->channel, reply, sizeof(*reply)))
 		return child_is_gone(error);
 	/* The child talks to strangers, so its word is checked like theirs. */
-	reply->body[sizeof(reply->body) - 1] = '\0';
-	reply->size = reply->size < sizeof(reply->body) ? reply->size : 0;
+	reply->message[sizeof(reply->message) - 1] = '\0';
 	return 0;
 }

@@ -5,17 +5,8 @@
  */
 #pragma once
 
+#include "export/otlp_reply.h"
 #include "export/otlp_settings.h"
-
-#define REPLY_BYTES_MAX 4096
-
-struct reply {
-	long status;	 /* of HTTP, or 0 if no answer came */
-	bool passing;	 /* without an answer: whether trying again may help */
-	u64 retry_after; /* in seconds, or 0 */
-	size_t size;
-	char body[REPLY_BYTES_MAX]; /* its start; without an answer, what went wrong */
-};
 
 struct courier;
 

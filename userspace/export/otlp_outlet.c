@@ -6,23 +6,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "export/wire.h"
-#include "history/notes.h"
 
 #define FIRST_WAIT (250 * MILLISECOND)
 #define LONGEST_WAIT (30 * SECOND)
 #define RETRY_AFTER_SECONDS_MAX 3600
-
-/* What a receiver's answer says, in whichever encoding. */
-struct answer {
-	u64 rejected;
-	struct buffer message;
-};
-
-static void answer_release(struct answer *answer)
-{
-	buffer_free(&answer->message);
-}
 
 static void add_gzip(struct buffer *out, struct text bytes)
 {
@@ -42,51 +29,20 @@ static void add_gzip(struct buffer *out, struct text bytes)
 	deflateEnd(&stream);
 }
 
-static bool succeeded(const struct reply *reply)
-{
-	return reply->status >= 200 && reply->status < 300;
-}
-
-static void read_json_answer(const struct reply *reply, struct answer *out)
-{
-	AUTO(json_decref) json_t *body = json_loadb(reply->body, reply->size, 0, NULL);
-	const json_t *count = fact(body, "partialSuccess", "rejectedLogRecords")
-				      ?: fact(body, "partialSuccess", "rejectedSpans");
-
-	out->rejected = json_is_string(count) ? strtoull(json_string_value(count), NULL, 10)
-					      : (u64)json_integer_value(count);
-	buffer_add_text(&out->message, json_text(fact(body, "partialSuccess", "errorMessage")
-							 ?: json_object_get(body, "message")));
-}
-
-/* A success has {1: {1: rejected, 2: message}}, and a failure {2: message}. */
-static void read_answer(const struct reply *reply, struct answer *out)
-{
-	struct text body = { reply->body, reply->size }, message = { 0 };
-
-	if (reply->body[0] == '{') {
-		read_json_answer(reply, out);
-		return;
-	}
-	if (!succeeded(reply) || wire_find(body, 1, &body, NULL))
-		wire_find(body, 2, &message, NULL);
-	if (succeeded(reply) && body.data != reply->body)
-		wire_find(body, 1, NULL, &out->rejected);
-	buffer_add_text(&out->message, message);
-}
-
 static char *describe_failure(const struct reply *reply)
 {
-	SCOPED(answer_release) struct answer answer = { 0 };
+	static const char advice[] =
+		"; lower OTEL_BLRP_MAX_EXPORT_BATCH_SIZE and OTEL_BSP_MAX_EXPORT_BATCH_SIZE";
 
 	if (!reply->status)
-		return copy_string(reply->body);
-	read_answer(reply, &answer);
-	return format_string("HTTP %ld%s%s%s", reply->status, answer.message.size ? ": " : "",
-			     answer.message.data,
-			     reply->status == 413 ? "; lower OTEL_BLRP_MAX_EXPORT_BATCH_SIZE and "
-						    "OTEL_BSP_MAX_EXPORT_BATCH_SIZE"
-						  : "");
+		return copy_string(reply->message);
+	return format_string("HTTP %ld%s%s%s", reply->status, *reply->message ? ": " : "",
+			     reply->message, reply->status == 413 ? advice : "");
+}
+
+static bool blames_records(const struct reply *reply)
+{
+	return reply->status == 400 || reply->status == 413;
 }
 
 static bool may_retry(const struct reply *reply)
@@ -124,15 +80,16 @@ static int deliver(struct outlet *outlet, enum otlp_signal signal, struct text b
 		int err = courier_post(outlet->courier, signal, body, reply, error);
 		u64 wait;
 
-		if (!err && succeeded(reply) && tries)
+		if (!err && reply_succeeded(reply) && tries)
 			outlet->notice("the receiver is back");
-		if (err || succeeded(reply))
+		if (err || reply_succeeded(reply))
 			return err;
 		problem = describe_failure(reply);
 		wait = wait_before_retry(reply, ceiling);
 		if (!may_retry(reply) ||
 		    clock_now(CLOCK_MONOTONIC) - start + wait > outlet->patience)
-			return fail(error, ECOMM, "cannot send %s: %s", name, problem);
+			return fail(error, blames_records(reply) ? EPROTO : ECOMM,
+				    "cannot send %s: %s", name, problem);
 		if (!tries)
 			tell(outlet,
 			     format_string("cannot send %s, and will retry: %s", name, problem));
@@ -145,7 +102,6 @@ static int deliver(struct outlet *outlet, enum otlp_signal signal, struct text b
 int outlet_send(struct outlet *outlet, enum otlp_signal signal, struct text request, u64 count,
 		struct error *error)
 {
-	SCOPED(answer_release) struct answer answer = { 0 };
 	SCOPED(buffer_free) struct buffer packed = { 0 };
 	struct reply reply;
 	int err;
@@ -161,14 +117,15 @@ int outlet_send(struct outlet *outlet, enum otlp_signal signal, struct text requ
 	err = deliver(outlet, signal, packed.size ? buffer_text(&packed) : request, &reply, error);
 	if (err)
 		return err;
-	read_answer(&reply, &answer);
-	answer.rejected = answer.rejected < count ? answer.rejected : count;
-	outlet->sent[signal] += count - answer.rejected;
-	outlet->rejected += answer.rejected;
-	if (answer.rejected || answer.message.size)
+	reply.rejected = reply.rejected < count ? reply.rejected : count;
+	outlet->sent[signal] += count - reply.rejected;
+	outlet->rejected += reply.rejected;
+	if (reply.rejected)
 		tell(outlet,
-		     format_string("the receiver rejected %llu of %llu %s: %s", answer.rejected,
+		     format_string("the receiver rejected %llu of %llu %s: %s", reply.rejected,
 				   count, signal == OTLP_LOGS ? "log records" : "spans",
-				   answer.message.data));
+				   reply.message));
+	else if (*reply.message)
+		tell(outlet, format_string("the receiver warns: %s", reply.message));
 	return 0;
 }

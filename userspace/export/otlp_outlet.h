@@ -19,6 +19,9 @@ struct outlet {
 	u64 rejected; /* records that the receiver took and will not keep */
 };
 
-/* Returns once the request's `count` records are delivered, or -ECOMM. */
+/*
+ * Returns once the request's `count` records are delivered. Fails with -EPROTO if the receiver
+ * refuses these records and may take others, and else with -ECOMM.
+ */
 int outlet_send(struct outlet *outlet, enum otlp_signal signal, struct text request, u64 count,
 		struct error *error);

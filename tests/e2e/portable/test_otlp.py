@@ -239,7 +239,10 @@ def test_any_other_failure_is_told_and_not_retried(
 
 @pytest.mark.parametrize("answer", [
     b"\x0a" + sized(b"\x08\x02\x12" + sized(b"too old")),
-    b'{"partialSuccess": {"rejectedLogRecords": "2", "errorMessage": "too old"}}'])
+    b'{"partialSuccess": {"rejectedLogRecords": "2", "errorMessage": "too old"}}',
+    b'\n {"partialSuccess": {"rejectedLogRecords": 2, "errorMessage": "too old"}}',
+    b'{"partialSuccess": {"errorMessage": "%s", "rejectedLogRecords": 2}}' % (b"too old. " * 9000)],
+    ids=["protobuf", "json", "blanks first", "long"])
 def test_a_partial_success_is_told_and_not_retried(
         host: Host, receiver: Receiver, answer: bytes) -> None:
     story = Story("agent")
@@ -247,8 +250,43 @@ def test_a_partial_success_is_told_and_not_retried(
 
     said = send(host, receiver, story.write(host), status=3)
 
-    assert "rejected 2 of 42 log records: too old" in said
+    assert "rejected 2 of 42 log records: too old" in said and len(said) < 2000
     assert uids(receiver) == all_of("run", len(story.events))
+
+
+def test_a_warning_is_told_as_one(host: Host, receiver: Receiver) -> None:
+    receiver.script = [(200, {}, b"\x0a" + sized(b"\x12" + sized(b"near the quota")))]
+
+    said = send(host, receiver, Story("agent").write(host))
+
+    assert "the receiver warns: near the quota" in said and "rejected" not in said
+
+
+@pytest.mark.parametrize("kind, answer, words", [
+    ("text/html; charset=utf-8", b"\n<!doctype html><title>Sign in</title>", "a web page"),
+    ("application/json", b" " * (4 * 2**20 + 1), "over the limit of 4 MiB")], ids=["page", "huge"])
+def test_a_success_that_is_no_otlp_answer_delivers_nothing(
+        host: Host, receiver: Receiver, kind: str, answer: bytes, words: str) -> None:
+    arguments = Story("agent").write(host), "--position", host.folder / "position"
+    receiver.script = [(200, {"Content-Type": kind}, answer)]
+
+    assert words in send(host, receiver, *arguments, status=3) and len(receiver.requests) == 1
+    assert "delivered 42 log records" in send(host, receiver, *arguments)
+
+
+@pytest.mark.parametrize("status, others_go", [(400, True), (413, True), (401, False)])
+def test_a_run_whose_records_are_refused_holds_up_no_other_and_is_not_lost(
+        host: Host, receiver: Receiver, status: int, others_go: bool) -> None:
+    for name in "a", "b":
+        save(host, Story("agent"), name, stored=True)
+    receiver.script = [(status, {}, b"")]
+
+    said = send(host, receiver, "--position", host.folder / "position", status=3)
+
+    assert uids(receiver) == (all_of("b", 41) if others_go else [])
+    assert ("run a is passed over" in said) == others_go
+    send(host, receiver, "--position", host.folder / "position")
+    assert sorted(uids(receiver)) == sorted(all_of("a", 41) + all_of("b", 41))
 
 
 def test_a_receiver_that_stays_down_is_given_up(host: Host, silent: Receiver) -> None:
