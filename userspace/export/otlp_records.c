@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The numbers and names of fields are those of opentelemetry-proto's logs, trace and common. */
 #include "export/otlp_records.h"
 
 #include <errno.h>
@@ -7,84 +6,8 @@
 
 #include "evidence/digest.h"
 #include "evidence/event_json.h"
+#include "export/otlp_message.h"
 #include "history/notes.h"
-
-enum severity {
-	SEVERITY_INFO = 9,
-	SEVERITY_WARN = 13,
-	SEVERITY_ERROR = 17,
-};
-
-#define SPAN_INTERNAL 1
-#define STATUS_ERROR 2
-
-/* The list that is being written, whose field has another number in each kind of message. */
-struct attributes {
-	struct wire *wire;
-	u32 field;
-};
-
-static struct attributes open_attributes(struct wire *wire, u32 field)
-{
-	wire_open_list(wire, "attributes");
-	return (struct attributes){ wire, field };
-}
-
-static struct wire *open_value(struct attributes list, const char *key)
-{
-	wire_open(list.wire, list.field, NULL);
-	wire_text(list.wire, 1, "key", text_of(key));
-	wire_open(list.wire, 2, "value");
-	return list.wire;
-}
-
-static void close_two(struct wire *wire)
-{
-	wire_close(wire);
-	wire_close(wire);
-}
-
-static void put_text(struct attributes list, const char *key, struct text text)
-{
-	if (!text.size)
-		return;
-	wire_text(open_value(list, key), 1, "stringValue", text);
-	close_two(list.wire);
-}
-
-static void put_word(struct attributes list, const char *key, const char *word)
-{
-	put_text(list, key, text_of(word));
-}
-
-static void put_bool(struct attributes list, const char *key, bool value)
-{
-	wire_bool(open_value(list, key), 2, "boolValue", value);
-	close_two(list.wire);
-}
-
-static void put_integer(struct attributes list, const char *key, u64 value)
-{
-	wire_integer(open_value(list, key), 3, "intValue", (s64)value);
-	close_two(list.wire);
-}
-
-static void put_list(struct attributes list, const char *key, struct text items)
-{
-	struct text item;
-
-	if (!items.size)
-		return;
-	wire_open(open_value(list, key), 5, "arrayValue");
-	wire_open_list(list.wire, "values");
-	while (text_next_item(&items, &item)) {
-		wire_open(list.wire, 1, NULL);
-		wire_text(list.wire, 1, "stringValue", item);
-		wire_close(list.wire);
-	}
-	close_two(list.wire);
-	close_two(list.wire);
-}
 
 static void put_marks(struct attributes list, u32 flags)
 {
@@ -106,55 +29,21 @@ void run_identity(const struct log_status *status, u8 out[SHA256_BYTES])
 	sha256_of(buffer_text(&named), out);
 }
 
-static void put_trace_id(struct wire *wire, u32 field, const struct otlp_run *run)
+static const u8 *trace_id_of(const struct otlp_run *run)
 {
-	const u8 *id = run->settings->has_parent ? run->settings->trace_id : run->identity;
-
-	wire_id(wire, field, "traceId", (struct text){ (const char *)id, TRACE_ID_BYTES });
+	return run->settings->has_parent ? run->settings->trace_id : run->identity;
 }
 
 /* A process's first event is its own, and is the same however much of the log was there to read. */
-static void put_span_id(struct wire *wire, u32 field, const char *name, const struct otlp_run *run,
-			u32 number)
+static struct span_id span_id_of(const struct otlp_run *run, u32 number)
 {
 	u64 seq = proc_at(run->lineage, number)->first_seq;
-	u8 id[SPAN_ID_BYTES];
+	struct span_id id;
 
-	memcpy(id, run->identity + TRACE_ID_BYTES, sizeof(id));
-	for (size_t i = sizeof(id); seq; seq >>= 8)
-		id[--i] ^= (u8)seq;
-	wire_id(wire, field, name, (struct text){ (const char *)id, sizeof(id) });
-}
-
-struct heading {
-	u64 time;
-	enum severity severity;
-	const char *name;
-	struct text body;
-	u32 proc;
-};
-
-/* Leaves the record and its attributes open. */
-static struct attributes open_record(struct wire *wire, const struct otlp_run *run,
-				     struct heading heading)
-{
-	AUTO_FREE char *name = format_string("sworn.%s", heading.name);
-	const char *severity = heading.severity == SEVERITY_INFO   ? "INFO"
-			       : heading.severity == SEVERITY_WARN ? "WARN"
-								   : "ERROR";
-
-	wire_open(wire, 2, NULL);
-	wire_time(wire, 1, "timeUnixNano", heading.time);
-	wire_time(wire, 11, "observedTimeUnixNano", heading.time);
-	wire_number(wire, 2, "severityNumber", heading.severity);
-	wire_text(wire, 3, "severityText", text_of(severity));
-	wire_text(wire, 12, "eventName", text_of(name));
-	wire_open(wire, 5, "body");
-	wire_text(wire, 1, "stringValue", heading.body);
-	wire_close(wire);
-	put_trace_id(wire, 9, run);
-	put_span_id(wire, 10, "spanId", run, heading.proc);
-	return open_attributes(wire, 6);
+	memcpy(id.bytes, run->identity + TRACE_ID_BYTES, sizeof(id.bytes));
+	for (size_t i = sizeof(id.bytes); seq; seq >>= 8)
+		id.bytes[--i] ^= (u8)seq;
+	return id;
 }
 
 static void put_parent_pid(struct attributes list, const struct lineage *lineage, u32 number)
@@ -259,13 +148,19 @@ void add_event_record(struct wire *batch, const struct otlp_run *run, const stru
 		      u32 number)
 {
 	const struct history *history = run->lineage->history;
+	AUTO_FREE char *name = format_string("sworn.%s", op_name(event->op));
 	SCOPED(buffer_free) struct buffer text = { 0 };
 	struct attributes list;
 
 	add_event_words(&text, event, &history->places);
-	list = open_record(batch, run,
-			   (struct heading){ event->time, severity_of(event, history),
-					     op_name(event->op), buffer_text(&text), number });
+	list = open_record(batch, &(struct record_heading){
+					  .time = event->time,
+					  .severity = severity_of(event, history),
+					  .name = name,
+					  .body = buffer_text(&text),
+					  .trace_id = trace_id_of(run),
+					  .span_id = span_id_of(run, number),
+				  });
 	buffer_clear(&text);
 	buffer_printf(&text, "%s:%llu", run->status->run_id, event->seq);
 	put_text(list, "log.record.uid", buffer_text(&text));
@@ -284,39 +179,31 @@ void add_event_record(struct wire *batch, const struct otlp_run *run, const stru
 	put_text(list, "sworn.ran_own_file", history->own_program);
 	if (history->read_secret)
 		put_bool(list, "sworn.secret_read", true);
-	close_two(batch);
+	close_attributes(list);
 }
 
-/* Leaves the span and its attributes open. `problem` may be NULL. */
-static struct attributes open_span(struct wire *wire, const struct otlp_run *run, u32 number,
-				   struct text name, const char *problem)
+/* Number 0 is the run itself. */
+static struct attributes open_span_of(struct wire *batch, const struct otlp_run *run, u32 number,
+				      struct text name, const char *problem)
 {
 	const struct proc *proc = proc_at(run->lineage, number);
 	const struct history *history = run->lineage->history;
-	u64 start = number ? proc->start : history->first_time;
-	u64 end = proc->ended ? proc->end : history->last_time;
+	struct span_id above = span_id_of(run, proc->above);
+	struct span_heading heading = {
+		.trace_id = trace_id_of(run),
+		.span_id = span_id_of(run, number),
+		.trace_state = run->settings->trace_state,
+		.name = name.size ? name : text_of("unknown"),
+		.start = number ? proc->start : history->first_time,
+		.end = proc->ended ? proc->end : history->last_time,
+		.problem = problem,
+	};
 
-	wire_open(wire, 2, NULL);
-	put_trace_id(wire, 1, run);
-	put_span_id(wire, 2, "spanId", run, number);
-	if (run->settings->trace_state)
-		wire_text(wire, 3, "traceState", text_of(run->settings->trace_state));
 	if (number)
-		put_span_id(wire, 4, "parentSpanId", run, proc->above);
+		heading.parent_id = above.bytes;
 	else if (run->settings->has_parent)
-		wire_id(wire, 4, "parentSpanId",
-			(struct text){ (const char *)run->settings->parent_id, SPAN_ID_BYTES });
-	wire_text(wire, 5, "name", name.size ? name : text_of("unknown"));
-	wire_number(wire, 6, "kind", SPAN_INTERNAL);
-	wire_time(wire, 7, "startTimeUnixNano", start);
-	wire_time(wire, 8, "endTimeUnixNano", end > start ? end : start);
-	if (problem) {
-		wire_open(wire, 15, "status");
-		wire_text(wire, 2, "message", text_of(problem));
-		wire_number(wire, 3, "code", STATUS_ERROR);
-		wire_close(wire);
-	}
-	return open_attributes(wire, 9);
+		heading.parent_id = run->settings->parent_id;
+	return open_span(batch, &heading);
 }
 
 void add_process_span(struct wire *batch, const struct otlp_run *run, u32 number)
@@ -326,8 +213,8 @@ void add_process_span(struct wire *batch, const struct otlp_run *run, u32 number
 	char status[STATUS_BYTES];
 
 	proc_status(status, proc);
-	list = open_span(batch, run, number, program_name(proc->path, proc->argv),
-			 proc->ended && (proc->exit_code || proc->signal) ? status : NULL);
+	list = open_span_of(batch, run, number, program_name(proc->path, proc->argv),
+			    proc->ended && (proc->exit_code || proc->signal) ? status : NULL);
 	put_integer(list, "process.pid", proc->pid);
 	put_parent_pid(list, run->lineage, number);
 	put_integer(list, "process.user.id", proc->uid);
@@ -341,7 +228,7 @@ void add_process_span(struct wire *batch, const struct otlp_run *run, u32 number
 	put_marks(list, proc->flags);
 	if (!proc->ended)
 		put_bool(list, "sworn.end_unknown", true);
-	close_two(batch);
+	close_attributes(list);
 }
 
 static const char *bad_verdict(const json_t *receipt)
@@ -370,14 +257,18 @@ static void put_verdicts(struct attributes list, const struct otlp_run *run, con
 	buffer_clear(&text);
 	add_hex(&text, (struct text){ (const char *)run->status->head, SHA256_BYTES });
 	put_text(list, "sworn.head", buffer_text(&text));
-	close_two(list.wire);
+	close_attributes(list);
 }
 
 void add_verdict_record(struct wire *batch, const struct otlp_run *run, const json_t *receipt)
 {
 	AUTO_FREE char *uid = format_string("%s:end", run->status->run_id);
-	struct heading heading = {
-		run->lineage->history->last_time, SEVERITY_INFO, "run", { 0 }, 0
+	struct record_heading heading = {
+		.time = run->lineage->history->last_time,
+		.severity = SEVERITY_INFO,
+		.name = "sworn.run",
+		.trace_id = trace_id_of(run),
+		.span_id = span_id_of(run, 0),
 	};
 	SCOPED(buffer_free) struct buffer body = { 0 };
 	struct attributes list;
@@ -392,7 +283,7 @@ void add_verdict_record(struct wire *batch, const struct otlp_run *run, const js
 	}
 	heading.severity = bad_verdict(receipt) ? SEVERITY_ERROR : heading.severity;
 	heading.body = buffer_text(&body);
-	list = open_record(batch, run, heading);
+	list = open_record(batch, &heading);
 	put_word(list, "log.record.uid", uid);
 	put_word(list, "sworn.op", "run");
 	put_verdicts(list, run, receipt);
@@ -400,14 +291,13 @@ void add_verdict_record(struct wire *batch, const struct otlp_run *run, const js
 
 void add_run_span(struct wire *batch, const struct otlp_run *run, const json_t *receipt)
 {
-	put_verdicts(open_span(batch, run, 0, text_of("sworn run"), bad_verdict(receipt)), run,
+	put_verdicts(open_span_of(batch, run, 0, text_of("sworn run"), bad_verdict(receipt)), run,
 		     receipt);
 }
 
-static void put_resource(struct wire *out, const struct otlp_run *run, const json_t *facts)
+static void put_resource(struct attributes list, const struct otlp_run *run, const json_t *facts)
 {
 	AUTO(json_decref) json_t *words = json_pack("{ss}", "service.name", "sworn");
-	struct attributes list;
 	const char *key;
 	json_t *value;
 
@@ -420,33 +310,16 @@ static void put_resource(struct wire *out, const struct otlp_run *run, const jso
 	json_object_update(words, run->settings->resource);
 	json_object_del(words, "sworn.run.id");
 	json_object_del(words, "sworn.trusted");
-	wire_open(out, 1, "resource");
-	list = open_attributes(out, 1);
 	json_object_foreach(words, key, value)
 		put_text(list, key, json_text(value));
 	put_word(list, "sworn.run.id", run->status->run_id);
 	put_bool(list, "sworn.trusted", run->status->trusted);
-	close_two(out);
+	close_attributes(list);
 }
 
 void add_request(struct wire *out, const struct otlp_run *run, const json_t *facts,
 		 enum otlp_signal signal, struct text batch)
 {
-	bool logs = signal == OTLP_LOGS;
-
-	/* Protobuf's outermost message has no frame. */
-	if (out->json)
-		wire_open(out, 0, NULL);
-	wire_open_list(out, logs ? "resourceLogs" : "resourceSpans");
-	wire_open(out, 1, NULL);
-	put_resource(out, run, facts);
-	wire_open_list(out, logs ? "scopeLogs" : "scopeSpans");
-	wire_open(out, 2, NULL);
-	wire_open(out, 1, "scope");
-	wire_text(out, 1, "name", text_of("sworn"));
-	wire_text(out, 2, "version", text_of(SWORN_VERSION));
-	wire_close(out);
-	wire_open_list(out, logs ? "logRecords" : "spans");
-	wire_raw(out, NULL, batch);
-	wire_close_all(out);
+	put_resource(open_request(out, signal), run, facts);
+	close_request(out, signal, batch);
 }
