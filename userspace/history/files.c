@@ -5,12 +5,6 @@
 
 #include "history/tally.h"
 
-struct open_file {
-	struct inode *inode;
-	size_t count;
-	bool mixed; /* the path has led to several files, so a close could be of any of them */
-};
-
 void files_init(struct files *files)
 {
 	*files = (struct files){ 0 };
@@ -19,13 +13,8 @@ void files_init(struct files *files)
 
 void files_free(struct files *files)
 {
-	struct open_file *open;
-
-	map_for_each(open, &files->opens)
-		inode_release(open->inode);
+	open_files_free(&files->open);
 	tree_free(&files->tree);
-	map_free(&files->opens);
-	map_free(&files->nameless);
 	map_free(&files->digests);
 	map_free(&files->programs);
 	buffer_free(&files->key);
@@ -45,53 +34,10 @@ static enum file_type type_of(const struct event *event)
 	return event->action == ACTION_MKNOD ? FILE_SPECIAL : FILE_REGULAR;
 }
 
-static struct text open_key(struct files *files, const struct event *event)
-{
-	buffer_clear(&files->key);
-	buffer_add(&files->key, &event->actor.process, sizeof(event->actor.process));
-	buffer_add_text(&files->key, event->path);
-	return buffer_text(&files->key);
-}
-
-/* Calls on its descriptors will still carry `path`, and must not be taken for a file there. */
-static void mark_nameless(struct files *files, struct inode *inode, struct text path)
-{
-	if (!inode->opens || inode->nameless)
-		return;
-	inode->nameless = map_get(&files->nameless, path, sizeof(*inode->nameless));
-	++*inode->nameless;
-}
-
+/* Calls on a descriptor still carry its path, and must not be taken for a file there. */
 static bool is_nameless(struct files *files, struct text path)
 {
-	return map_find(&files->nameless, path) && !tree_find(&files->tree, path);
-}
-
-static void hold_open(struct files *files, const struct event *event, struct inode *inode)
-{
-	struct open_file *open = map_get(&files->opens, open_key(files, event), sizeof(*open));
-
-	if (!open->count++) {
-		open->inode = inode;
-		inode->references++;
-		inode->opens++;
-	}
-	open->mixed |= open->inode != inode;
-}
-
-static void let_go(struct files *files, struct open_file *open)
-{
-	struct inode *inode = open->inode;
-
-	if (--open->count)
-		return;
-	if (!--inode->opens && inode->nameless) {
-		if (!--*inode->nameless)
-			map_remove(&files->nameless, inode->nameless);
-		inode->nameless = NULL;
-	}
-	inode_release(inode);
-	map_remove(&files->opens, open);
+	return open_files_have_nameless(&files->open, path) && !tree_find(&files->tree, path);
 }
 
 /* The node in a slot that the event shows to be taken, whatever the tree had thought. */
@@ -134,8 +80,8 @@ static void add_tmpfile(struct files *files, const struct event *event)
 	struct inode *inode = inode_new(FILE_REGULAR);
 
 	inode->references++;
-	hold_open(files, event, inode);
-	mark_nameless(files, inode, event->path);
+	open_files_hold(&files->open, event, inode);
+	open_files_mark_nameless(&files->open, inode, event->path);
 	inode_release(inode);
 }
 
@@ -156,19 +102,19 @@ static void add_write(struct files *files, const struct event *event)
 	if (!event->result && !node->original)
 		node->doubtful = false;
 	if (event->action != ACTION_TRUNCATE)
-		hold_open(files, event, node->inode);
+		open_files_hold(&files->open, event, node->inode);
 }
 
 static void add_close(struct files *files, const struct event *event)
 {
-	struct open_file *open = map_find(&files->opens, open_key(files, event));
+	struct open_file *open = open_files_find(&files->open, event);
 	bool modified = event->flags & EVENT_MODIFIED;
 	struct node *node;
 
 	if (open) {
 		if (modified && !open->mixed)
 			change_content(files, open->inode, CONTENT_CHANGED, event);
-		let_go(files, open);
+		open_files_let_go(&files->open, open);
 		return;
 	}
 	/* The open came before the run, or was lost. */
@@ -221,7 +167,7 @@ static void add_link(struct files *files, const struct event *event)
 static void remove_name(struct files *files, struct node *node, struct text path,
 			const struct event *event)
 {
-	mark_nameless(files, node->inode, path);
+	open_files_mark_nameless(&files->open, node->inode, path);
 	node->touch = touch_of(files, event);
 	tree_remove(&files->tree, node);
 }

@@ -2,8 +2,7 @@
 /* Plays a run's file events on a tree. history/changes.h reads the net effect from it. */
 #pragma once
 
-#include "evidence/event.h"
-#include "history/tree.h"
+#include "history/open_files.h"
 
 struct digest {
 	u64 seq;
@@ -13,8 +12,7 @@ struct digest {
 
 struct files {
 	struct tree tree;
-	struct map opens;    /* by process and path at the open, which is how a close names them */
-	struct map nameless; /* how many open files go by a path that does not lead to them */
+	struct open_files open;
 	struct map digests;  /* the latest struct digest of each path */
 	struct map programs; /* a pool */
 	struct buffer key;

@@ -191,8 +191,8 @@ Test(changes, temp_files_leave_nothing_in_memory)
 				   (struct event){ .op = life[step], .path = text_of(path) });
 	}
 	cr_expect_eq(map_count(&history->files.tree.names[NOW]), 1);
-	cr_expect_eq(map_count(&history->files.opens), 0);
-	cr_expect_eq(map_count(&history->files.nameless), 0);
+	cr_expect_eq(map_count(&history->files.open.opens), 0);
+	cr_expect_eq(map_count(&history->files.open.nameless), 0);
 }
 
 Test(changes, folders_nested_by_renames_far_past_the_longest_path)
