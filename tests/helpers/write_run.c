@@ -8,7 +8,7 @@
  * is made in the store. Each line is a JSON array, and each but an event is answered with a line:
  *
  *	["event", {"op": 4, "path": HEX, ...}]	["result", SEQ, ERRNO, RUN_ID]	["note", {...}]
- *	["seal", POSITION]	["attach", NAME, TEXT]	["bind", NAME]	["close"]
+ *	["seal", POSITION]	["attach", NAME, TEXT]	["close"]
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -97,8 +97,6 @@ static int perform(struct writer *writer, const char *verb, const json_t *step, 
 	if (!strcmp(verb, "attach"))
 		return writer_attach(writer, json_string_value(first),
 				     text_of(json_string_value(second)), error);
-	if (!strcmp(verb, "bind"))
-		return writer_bind(writer, json_string_value(first), error);
 	if (!strcmp(verb, "close"))
 		return writer_close(writer, error);
 	if (!strcmp(verb, "event"))

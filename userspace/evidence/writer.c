@@ -262,27 +262,6 @@ int writer_attach(struct writer *writer, const char *name, struct text content, 
 	return err ? err : settle_pending(writer, error);
 }
 
-int writer_bind(struct writer *writer, const char *name, struct error *error)
-{
-	const struct writer_options *options = &writer->appender.options;
-	struct attachment attachment = { 0 };
-	int err = start_binding(writer, name, &attachment, error);
-	AUTO_FD int fd = -1;
-
-	if (err)
-		return err;
-	fd = run_folder_open(options->dir, name, O_RDONLY);
-	err = fd < 0 ? fd : run_folder_restrict(fd, options->reader);
-	if (!err)
-		err = sha256_of_file(fd, attachment.digest);
-	if (!err && fdatasync(fd))
-		err = -errno;
-	if (err)
-		return fail_system(error, err, "cannot bind %s into the log", name);
-	attachment.size = (u64)lseek(fd, 0, SEEK_CUR);
-	return commit_binding(writer, &attachment, error);
-}
-
 /* A close says that the folder is whole, so it is withheld from one that is not. */
 static int check_whole(struct writer *writer, struct error *error)
 {

@@ -62,11 +62,5 @@ int writer_seal(struct writer *writer, u64 position, struct error *error);
 int writer_attach(struct writer *writer, const char *name, struct text content,
 		  struct error *error);
 
-/*
- * Binds a file that is in the folder already and will not change again, such as captured output
- * made with run_folder_create(). Reads it in constant memory.
- */
-int writer_bind(struct writer *writer, const char *name, struct error *error);
-
 /* Seals, writes the signed close that binds the log and all attached files, and syncs. */
 int writer_close(struct writer *writer, struct error *error);

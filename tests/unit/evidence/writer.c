@@ -184,7 +184,7 @@ Test(writer, closes_only_once_every_file_is_bound)
 	MUST(chmod("run/stdout", 0666));
 	cr_expect_eq(writer_close(the.writer, &the.error), -ENOTEMPTY);
 	cr_expect(strstr(the.error.text, "stdout"));
-	MUST(writer_bind(the.writer, "stdout", &the.error));
+	MUST(attach("stdout", "captured"));
 	cr_expect_eq(file_mode("run/stdout"), 0600);
 	close_and_expect(0);
 	expect_attached("stdout", "captured");
@@ -198,7 +198,6 @@ Test(writer, follows_no_link_and_takes_no_name_of_the_log)
 		cr_expect_eq(attach(names[i], "x"), -EINVAL, "%s", names[i]);
 	put_file("outside", BYTES("untouched"));
 	MUST(symlink("../outside", "run/a") || symlink("../outside", "run/" PENDING_FILE));
-	cr_expect_eq(writer_bind(the.writer, "a", &the.error), -EINVAL);
 	MUST(attach("a", "x"));
 	cr_expect_eq(file_size("outside"), strlen("untouched"));
 	close_and_expect(0);
