@@ -156,29 +156,37 @@ static json_t *describe_trace(const json_t *receipt, const struct log_status *st
 			 "network", network, "fileAccess", files, "metadata", metadata);
 }
 
+/* A log need not bind a receipt, but one that it does bind must be read. */
+static int add_own_subjects(json_t *subjects, struct reader *reader, struct error *error)
+{
+	SCOPED(buffer_free) struct buffer stored = { 0 };
+	int err = reader_attachment(reader, RECEIPT_FILE, &stored, error);
+
+	json_array_append_new(subjects,
+			      json_pack("{ss s{so}}", "name", OWN_SUBJECT "log", "digest", "sha256",
+					json_hex(reader_status(reader)->head, SHA256_BYTES)));
+	if (err)
+		return err == -ENOENT ? 0 : err;
+	json_array_append_new(subjects,
+			      json_pack("{ss s{so}}", "name", OWN_SUBJECT RECEIPT_FILE, "digest",
+					"sha256", json_digest_of(buffer_text(&stored))));
+	return 0;
+}
+
 static json_t *make_statement(struct reader *reader, const struct history *history,
-			      const struct reads *reads)
+			      const struct reads *reads, json_t *subjects)
 {
 	const struct log_status *status = reader_status(reader);
 	AUTO(json_decref) json_t *receipt = receipt_build(history, reader);
-	json_t *subjects = json_pack("[{ss s{so}}]", "name", OWN_SUBJECT "log", "digest", "sha256",
-				     json_hex(status->head, sizeof(status->head)));
-	SCOPED(buffer_free) struct buffer stored = { 0 };
 	json_t *files = json_array(), *trace;
-	struct error absent;
 
-	if (!reader_attachment(reader, RECEIPT_FILE, &stored, &absent))
-		json_array_append_new(subjects,
-				      json_pack("{ss s{so}}", "name", OWN_SUBJECT RECEIPT_FILE,
-						"digest", "sha256",
-						json_digest_of(buffer_text(&stored))));
 	add_changes(files, subjects, history);
 	for (const void *path = map_first(&reads->paths); path; path = map_next(path))
 		json_array_append_new(files, describe_file(map_key(path), "read"));
 	trace = describe_trace(receipt, status, files);
 	json_object_set_new(trace, "urn:sworn:evidence:v1",
 			    describe_evidence(receipt, status, reads));
-	return json_pack("{ss so ss so}", "_type", "https://in-toto.io/Statement/v1", "subject",
+	return json_pack("{ss sO ss so}", "_type", "https://in-toto.io/Statement/v1", "subject",
 			 subjects, "predicateType",
 			 "https://in-toto.io/attestation/runtime-trace/v0.1", "predicate", trace);
 }
@@ -221,6 +229,7 @@ int export_in_toto(const struct export_job *job, struct error *error)
 	const struct log_status *status = reader_status(job->reader);
 	AUTO(lineage_free) struct lineage *lineage = lineage_new(reader_notes(job->reader));
 	AUTO(key_free) struct signing_key *key = NULL;
+	AUTO(json_decref) json_t *subjects = json_array();
 	AUTO(json_decref) json_t *statement = NULL;
 	struct reads reads = { 0 };
 	int err;
@@ -230,9 +239,10 @@ int export_in_toto(const struct export_job *job, struct error *error)
 		return fail(error, EKEYREJECTED,
 			    "only a closed run from a trusted signer can be attested");
 	err = read_key(job->signing_key, &key, error);
+	err = err ?: add_own_subjects(subjects, job->reader, error);
 	err = err ?: lineage_read(lineage, job->reader, take_read, &reads, error);
 	if (!err)
-		statement = make_statement(job->reader, lineage->history, &reads);
+		statement = make_statement(job->reader, lineage->history, &reads, subjects);
 	map_free(&reads.paths);
 	return err ?: write_envelope(job->out, statement, key, error);
 }
