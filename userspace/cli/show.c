@@ -4,18 +4,12 @@
 #include <getopt.h>
 
 #include "base/escape.h"
-#include "cli/cli.h"
 #include "cli/open_run.h"
 #include "cli/summary.h"
+#include "cli/view.h"
 #include "history/receipt.h"
 
-struct show_options {
-	const char *key_file;
-	bool json;
-	bool all;
-};
-
-static int print_from_log(const struct opened_run *run, const struct show_options *options,
+static int print_from_log(const struct opened_run *run, const struct view_options *options,
 			  struct error *error)
 {
 	AUTO(history_free) struct history *history = history_new();
@@ -34,7 +28,7 @@ static int print_from_log(const struct opened_run *run, const struct show_option
 	return 0;
 }
 
-static int show(const char *name, const struct show_options *options)
+static int show(const char *name, const struct view_options *options)
 {
 	SCOPED(opened_run_free) struct opened_run run = { 0 };
 	int code = open_run(name, options->key_file, &run);
@@ -54,26 +48,11 @@ static int show(const char *name, const struct show_options *options)
 
 static int show_main(int argc, char **argv)
 {
-	static const struct option known[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "key", required_argument, NULL, 'k' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	struct show_options options = { 0 };
-	int option;
+	struct view_options options;
+	int code;
 
-	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
-		if (option == 'a')
-			options.all = true;
-		else if (option == 'j')
-			options.json = true;
-		else if (option == 'k')
-			options.key_file = optarg;
-		else
-			return other_option(&show_command, option, argv);
-	}
+	if (!take_view_options(&show_command, argc, argv, &options, &code))
+		return code;
 	if (argc - optind != 1)
 		return usage_error(&show_command, "show takes one run: a folder, an id or last");
 	if (options.all && options.json)
@@ -91,9 +70,7 @@ const struct command show_command = {
 		"running. Needs no privilege, and shows nothing from a folder that was altered.\n"
 		"\n"
 		"  --all        list every change, command, connection and denial\n"
-		"  --json       print the receipt\n"
-		"  --key FILE   trust this public key, and not this host's\n"
-		"\n"
+		"  --json       print the receipt\n" KEY_HELP "\n"
 		"Example:\n"
 		"  sworn show last\n",
 	.main = show_main,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* What tree, why, who, diff and list share: their options, and processes as lines of text. */
+/* What the views of a run share: their options, and processes as lines of text. */
 #pragma once
 
 #include "cli/cli.h"

@@ -66,11 +66,16 @@ const char *result_name(s32 result);
 /* Writes an address without its port; a mapped one as IPv4. */
 void add_address(struct buffer *out, const u8 address[16]);
 
+/* Whether this run's policy or another's refused it. */
+static inline bool event_refused(const struct event *event)
+{
+	return event->verdict == VERDICT_DENY || event->denied_by.size;
+}
+
 /* Whether a policy denied it, or would have. */
 static inline bool event_objected_to(const struct event *event)
 {
-	return event->verdict == VERDICT_DENY || event->verdict == VERDICT_WOULD_DENY ||
-	       event->denied_by.size;
+	return event_refused(event) || event->verdict == VERDICT_WOULD_DENY;
 }
 
 /* Writes each of an answer's addresses, with a separator between them. */

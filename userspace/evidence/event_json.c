@@ -89,7 +89,7 @@ static void add_sibling_key(struct buffer *out, struct text key)
 	buffer_add_string(out, "_base64\":");
 }
 
-static void add_exact_string(struct buffer *out, struct text bytes)
+void add_json_base64(struct buffer *out, struct text bytes)
 {
 	buffer_add_byte(out, '"');
 	add_base64(out, bytes);
@@ -104,7 +104,7 @@ static inline void add_text(struct buffer *out, struct text key, struct text tex
 	if (add_json_string(out, text))
 		return;
 	add_sibling_key(out, key);
-	add_exact_string(out, text);
+	add_json_base64(out, text);
 }
 
 static void add_items(struct buffer *out, struct text list, bool exact)
@@ -114,7 +114,7 @@ static void add_items(struct buffer *out, struct text list, bool exact)
 	for (char before = '['; text_next_item(&list, &item); before = ',') {
 		buffer_add_byte(out, before);
 		if (exact)
-			add_exact_string(out, item);
+			add_json_base64(out, item);
 		else
 			add_json_string(out, item);
 	}
@@ -170,6 +170,13 @@ static void add_endpoint(struct buffer *out, const struct event *event)
 	add_text(out, KEY("host"), event->host);
 }
 
+void add_json_addresses(struct buffer *out, struct text addresses)
+{
+	buffer_add_string(out, "[\"");
+	add_addresses(out, addresses, "\",\"");
+	buffer_add_string(out, "\"]");
+}
+
 static void add_traffic(struct buffer *out, const struct event *event)
 {
 	if (event->connection)
@@ -184,9 +191,7 @@ static void add_traffic(struct buffer *out, const struct event *event)
 	if (event->addresses.size < sizeof(event->address))
 		return;
 	buffer_add_text(out, KEY("addresses"));
-	buffer_add_string(out, "[\"");
-	add_addresses(out, event->addresses, "\",\"");
-	buffer_add_string(out, "\"]");
+	add_json_addresses(out, event->addresses);
 	add_number(out, KEY("ttl"), event->ttl);
 }
 

@@ -21,6 +21,12 @@ bool event_is_utf8(const struct event *event);
 /* Writes a list of NUL-terminated items, which is not empty, as a JSON array of strings. */
 void add_json_list(struct buffer *out, struct text list);
 
+/* The same for an answer's addresses, of which there is at least one. */
+void add_json_addresses(struct buffer *out, struct text addresses);
+
+/* Writes any bytes exactly, as a JSON string of base64. */
+void add_json_base64(struct buffer *out, struct text bytes);
+
 /* As add_time(), and much faster for times within one second. */
 void add_event_time(struct buffer *out, u64 time);
 

@@ -172,11 +172,8 @@ static void put_particulars(struct inserter *row, const struct event *event)
 static void put_traffic(struct inserter *row, const struct event *event)
 {
 	put_number(row, event->connection, event->connection);
-	if (event->addresses.size >= sizeof(event->address)) {
-		buffer_add_string(&row->text, "[\"");
-		add_addresses(&row->text, event->addresses, "\",\"");
-		buffer_add_string(&row->text, "\"]");
-	}
+	if (event->addresses.size >= sizeof(event->address))
+		add_json_addresses(&row->text, event->addresses);
 	put_built(row);
 	put_number(row, event->op == OP_DISCONNECT, event->sent);
 	put_number(row, event->op == OP_DISCONNECT, event->received);

@@ -241,7 +241,7 @@ static void put_dns_activity(struct ocsf *ocsf, const struct event *event, bool 
 
 static void put_decision(struct wire *wire, const struct event *event)
 {
-	bool refused = event->verdict == VERDICT_DENY || event->denied_by.size;
+	bool refused = event_refused(event);
 	bool flagged = !refused && event->verdict == VERDICT_WOULD_DENY;
 	bool undecided = event->result == RESULT_UNKNOWN || event->result == EINPROGRESS;
 

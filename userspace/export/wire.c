@@ -5,6 +5,7 @@
 #include <endian.h>
 
 #include "base/escape.h"
+#include "evidence/codec.h"
 #include "evidence/event_json.h"
 
 enum wire_type {
@@ -14,26 +15,9 @@ enum wire_type {
 	WIRE_FIXED32 = 5,
 };
 
-#define VARINT_BYTES_MAX 10
-
 void wire_free(struct wire *wire)
 {
 	buffer_free(&wire->out);
-}
-
-static size_t encode_varint(u8 out[VARINT_BYTES_MAX], u64 value)
-{
-	size_t size = 0;
-
-	for (; value > 127; value >>= 7)
-		out[size++] = (u8)(value | 128);
-	out[size] = (u8)value;
-	return size + 1;
-}
-
-static void add_varint(struct buffer *out, u64 value)
-{
-	out->size += encode_varint((u8 *)buffer_reserve(out, VARINT_BYTES_MAX), value);
 }
 
 static void start_field(struct wire *wire, u32 number, const char *name, enum wire_type type)
@@ -81,13 +65,13 @@ void wire_close(struct wire *wire)
 {
 	size_t start = wire->open[--wire->depth].start, size = wire->out.size - start, used;
 	bool list = wire->open[wire->depth].list;
-	u8 varint[VARINT_BYTES_MAX];
+	char varint[VARINT_BYTES_MAX];
 
 	if (wire->json)
 		buffer_add_byte(&wire->out, list ? ']' : '}');
 	if (wire->json || list)
 		return;
-	used = encode_varint(varint, size);
+	used = (size_t)(put_varint(varint, size) - varint);
 	if (used > 1) {
 		buffer_add(&wire->out, varint, used - 1);
 		memmove(wire->out.data + start + used - 1, wire->out.data + start, size);
@@ -121,8 +105,7 @@ void wire_id(struct wire *wire, u32 number, const char *name, struct text bytes)
 		add_hex(&wire->out, bytes);
 		buffer_add_byte(&wire->out, '"');
 	} else {
-		add_varint(&wire->out, bytes.size);
-		buffer_add_text(&wire->out, bytes);
+		add_sized(&wire->out, bytes);
 	}
 }
 
@@ -170,44 +153,30 @@ void wire_raw(struct wire *wire, const char *name, struct text encoded)
 	buffer_add_text(&wire->out, encoded);
 }
 
-static bool take_varint(struct text *left, u64 *value)
-{
-	*value = 0;
-	for (int shift = 0; left->size && shift < 64; shift += 7) {
-		u8 byte = (u8)*left->data++;
-
-		left->size--;
-		*value |= (u64)(byte & 127) << shift;
-		if (byte < 128)
-			return true;
-	}
-	return false;
-}
-
 bool wire_find(struct text message, u32 number, struct text *bytes, u64 *value)
 {
-	u64 key;
+	struct cursor cursor = { .rest = message };
 
-	while (take_varint(&message, &key)) {
+	while (cursor.rest.size) {
+		u64 key = take_varint(&cursor), found = 0;
 		enum wire_type type = key & 7;
-		u64 found = 0, size = type == WIRE_FIXED64 ? 8 : 4;
+		struct text content = { 0 };
 
-		if (type == WIRE_VARINT || type == WIRE_SIZED) {
-			if (!take_varint(&message, &found))
-				return false;
-			size = type == WIRE_SIZED ? found : 0;
-		} else if (type != WIRE_FIXED64 && type != WIRE_FIXED32) {
-			return false;
-		}
-		size = size < message.size ? size : message.size;
-		if (key >> 3 == number && type == (bytes ? WIRE_SIZED : WIRE_VARINT)) {
-			if (bytes)
-				*bytes = (struct text){ message.data, size };
-			else
-				*value = found;
-			return true;
-		}
-		message = (struct text){ message.data + size, message.size - size };
+		if (type == WIRE_VARINT)
+			found = take_varint(&cursor);
+		else if (type == WIRE_SIZED)
+			content = take_sized(&cursor);
+		else if (type == WIRE_FIXED64 || type == WIRE_FIXED32)
+			take_bytes(&cursor, type == WIRE_FIXED64 ? 8 : 4);
+		else
+			cursor_fail(&cursor);
+		if (cursor.bad || key >> 3 != number || type != (bytes ? WIRE_SIZED : WIRE_VARINT))
+			continue;
+		if (bytes)
+			*bytes = content;
+		else
+			*value = found;
+		return true;
 	}
 	return false;
 }

@@ -43,8 +43,7 @@ void wire_time(struct wire *wire, u32 number, const char *name, u64 value);
 /* Adds what is encoded already: JSON values, or whole protobuf fields. */
 void wire_raw(struct wire *wire, const char *name, struct text encoded);
 
-/* Finds a field of a protobuf message: its bytes, or its number. A cut-off field is given in part.
- */
+/* Finds a field of a protobuf message: its bytes, or its number. */
 bool wire_find(struct text message, u32 number, struct text *bytes, u64 *value);
 
 /* For JSON alone. The first leaves out an empty text. */

@@ -19,13 +19,6 @@ static bool fits(struct room *room, const struct execution *command)
 			 execution_failed(command) || execution_doubt(command));
 }
 
-static void add_exact(struct buffer *out, struct text bytes)
-{
-	buffer_add_byte(out, '"');
-	add_base64(out, bytes);
-	buffer_add_byte(out, '"');
-}
-
 static inline void add_name(struct buffer *out, const char *key, struct text name)
 {
 	buffer_add_string(out, ", \"");
@@ -34,7 +27,7 @@ static inline void add_name(struct buffer *out, const char *key, struct text nam
 	if (add_json_string(out, name))
 		return;
 	buffer_printf(out, ", \"%s_base64\": ", key);
-	add_exact(out, name);
+	add_json_base64(out, name);
 }
 
 static void add_argv(struct buffer *out, struct text argv)
@@ -52,7 +45,7 @@ static void add_argv(struct buffer *out, struct text argv)
 		return;
 	buffer_add_string(out, ", \"argv_base64\": [");
 	while (text_next_item(&argv, &argument)) {
-		add_exact(out, argument);
+		add_json_base64(out, argument);
 		buffer_add_string(out, argv.size ? ", " : "]");
 	}
 }

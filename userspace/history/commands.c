@@ -111,7 +111,7 @@ static void add_exec(struct commands *commands, const struct event *event)
 		return;
 	if (may_have_effect(event))
 		add_command(commands, process, event);
-	else if (event->verdict != VERDICT_DENY && !event->denied_by.size)
+	else if (!event_refused(event))
 		add_failure(commands, process, event);
 }
 

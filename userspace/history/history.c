@@ -280,7 +280,7 @@ static void add_attempt(struct history *history, const struct event *event, bool
 
 void history_add(struct history *history, const struct event *event)
 {
-	bool refused = event->verdict == VERDICT_DENY || event->denied_by.size;
+	bool refused = event_refused(event);
 
 	history->read_secret = false;
 	history->own_program = (struct text){ 0 };

@@ -131,7 +131,7 @@ static bool reaches_out(const struct event *event)
 void remark_on_event(struct lineage *lineage, const struct event *event, u32 number)
 {
 	struct history *history = lineage->history;
-	bool refused = event->verdict == VERDICT_DENY || event->denied_by.size;
+	bool refused = event_refused(event);
 
 	if (event_objected_to(event))
 		remark_on_target(lineage, event, number,

@@ -36,6 +36,6 @@ u64 tally_succeeded(const struct tally *tally);
 static inline bool may_have_effect(const struct event *event)
 {
 	if (event->result == RESULT_UNKNOWN)
-		return event->verdict != VERDICT_DENY && !event->denied_by.size;
+		return !event_refused(event);
 	return event->result == 0;
 }

@@ -173,7 +173,7 @@ void add_event_words(struct buffer *out, const struct event *event, const struct
 	add_event_target(out, event, places);
 	if (out->data[out->size - 1] == ' ')
 		out->data[--out->size] = '\0';
-	if (event->verdict == VERDICT_DENY || event->denied_by.size)
+	if (event_refused(event))
 		buffer_add_string(out, ": denied");
 	else if (event->verdict == VERDICT_WOULD_DENY)
 		buffer_add_string(out, ": against the policy");
