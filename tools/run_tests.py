@@ -141,11 +141,12 @@ def without_lsm(select: str) -> Tally:
 
 
 def native_obstacle() -> str | None:
-    """Why this machine cannot try the tracepoint backend. Its verifier's refusal is no excuse."""
+    """Why this machine cannot try the tracepoint backend. Sworn's own fault is no excuse."""
     if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 1):
         return "its kernel is older than 6.1"
     done = subprocess.run(["tools/native", "build/sworn doctor"], capture_output=True, text=True)
-    if re.search("^ok +tracepoint |did not accept", done.stdout, re.MULTILINE):
+    crashed = done.returncode > 128
+    if crashed or re.search("^ok +tracepoint |did not accept", done.stdout, re.MULTILINE):
         return None
     lines = re.findall("^(?:failed .*|note +tracepoint .*)", done.stdout, re.MULTILINE)
     return "; ".join(lines) or done.stderr.strip()

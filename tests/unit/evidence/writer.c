@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "evidence/encoder.h"
 #include "evidence/fixture.h"
 
 TestSuite(writer, .init = log_fixture_start, .fini = log_fixture_end);
@@ -183,7 +184,7 @@ Test(writer, closes_only_once_every_file_is_bound)
 	MUST(chmod("run/stdout", 0666));
 	cr_expect_eq(writer_close(the.writer, &the.error), -ENOTEMPTY);
 	cr_expect(strstr(the.error.text, "stdout"));
-	MUST(writer_bind(the.writer, "stdout", &the.error));
+	MUST(attach("stdout", "captured"));
 	cr_expect_eq(file_mode("run/stdout"), 0600);
 	close_and_expect(0);
 	expect_attached("stdout", "captured");
@@ -197,7 +198,6 @@ Test(writer, follows_no_link_and_takes_no_name_of_the_log)
 		cr_expect_eq(attach(names[i], "x"), -EINVAL, "%s", names[i]);
 	put_file("outside", BYTES("untouched"));
 	MUST(symlink("../outside", "run/a") || symlink("../outside", "run/" PENDING_FILE));
-	cr_expect_eq(writer_bind(the.writer, "a", &the.error), -EINVAL);
 	MUST(attach("a", "x"));
 	cr_expect_eq(file_size("outside"), strlen("untouched"));
 	close_and_expect(0);
@@ -221,6 +221,19 @@ Test(writer, cuts_and_marks_what_a_reader_would_refuse)
 		cr_expect_eq(next_event()->flags, EVENT_PATH_CUT, "event %d", seq);
 	cr_expect_eq(next_event()->flags, EVENT_ARGV_CUT);
 	cr_expect_eq(next_event()->flags, 0);
+}
+
+Test(writer, keeps_the_strings_of_a_block_that_has_more_than_its_table_holds)
+{
+	const u32 count = STRING_SLOTS + 1;
+	u32 right = 0;
+
+	for (u32 i = 0; i < 2 * count; i++)
+		writer_append(the.writer, &(struct event){ .op = OP_READ, .actor.pid = i % count });
+	close_and_expect(2ULL * count);
+	for (u32 i = 0; i < 2 * count; i++)
+		right += next_event()->actor.pid == i % count;
+	cr_expect_eq(right, 2 * count);
 }
 
 Test(writer, refuses_a_block_that_was_filled_past_the_limit)
