@@ -23,11 +23,19 @@ struct text program_name(struct text path, struct text argv)
 	return real;
 }
 
+static bool is_systems(struct text path)
+{
+	return path_within(path, text_of("/usr")) || path_within(path, text_of("/bin")) ||
+	       path_within(path, text_of("/sbin"));
+}
+
 struct text honest_name(struct text path, struct text argv)
 {
-	struct text name = program_name(path, argv);
+	struct text name = program_name(path, argv), first = first_of(argv);
 
-	return text_equal(name, base_name(first_of(argv))) ? first_of(argv) : name;
+	if (!text_equal(name, base_name(first)))
+		return name;
+	return is_systems(first) && !is_systems(path) ? path : first;
 }
 
 void add_arguments(struct buffer *list, struct text argv)

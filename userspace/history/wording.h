@@ -14,7 +14,10 @@
 /* The file that ran, or the name it was called by where that is a link such as cc or python3. */
 struct text program_name(struct text path, struct text argv);
 
-/* A process chooses its own argv[0], so this is the file's name wherever that is unlike it. */
+/*
+ * A process chooses its own argv[0], so this is the file's name wherever that is unlike it, and its
+ * path where argv[0] would pass it off as one of the system's.
+ */
 struct text honest_name(struct text path, struct text argv);
 
 /* Ends the name that `list` holds, and appends all of `argv` but its first item. */
