@@ -40,7 +40,7 @@ static void compare(struct rule *rule, const char *path)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct places places = {
+	static const struct path_bases places = {
 		.context = { .workspace = "/w", .home = "/h", .tmpdir = "/t" }
 	};
 	SCOPED(rule_free) struct rule rule = { .kind = RULE_READ };

@@ -117,7 +117,8 @@ int import_absolute_path(struct import *import, const struct node *node, char **
 	return 0;
 }
 
-void import_glob(struct import *import, enum draft_list list, const char *glob)
+/* The root folder's glob is empty. */
+static void import_glob(struct import *import, enum draft_list list, const char *glob)
 {
 	draft_add(&import->draft, list, *glob ? glob : "/", NULL);
 }

@@ -84,7 +84,7 @@ static void spell_entry(struct entry *entry, const char *written, bool literal)
 
 static int add_entry(struct import *import, const struct node *node, bool literal, entry_list *out)
 {
-	const struct places places = { .context = *import->context };
+	const struct path_bases places = { .context = *import->context };
 	SCOPED(patterns_free) pattern_list patterns = { 0 };
 	struct entry entry = { .node = node };
 	struct buffer start = { 0 };

@@ -41,9 +41,6 @@ bool import_is_set(const struct node *node);
 /* Checks that a path is a Linux one, absolute and without "..". Gives its glob, to be freed. */
 int import_absolute_path(struct import *import, const struct node *node, char **glob);
 
-/* Adds an absolute glob to a list; the root folder's is empty. */
-void import_glob(struct import *import, enum draft_list list, const char *glob);
-
 /* These sandboxes let a program be run wherever it can be read. */
 void import_readable(struct import *import, const char *glob);
 void import_writable(struct import *import, const char *glob);

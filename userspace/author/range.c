@@ -13,17 +13,6 @@ static u8 mask_of(u32 bit)
 	return (u8)(0x80U >> (bit % 8));
 }
 
-bool range_within(const struct endpoint *inner, const struct endpoint *outer)
-{
-	if (inner->prefix < outer->prefix ||
-	    address_is_ipv4(inner->address) != address_is_ipv4(outer->address))
-		return false;
-	for (u32 bit = 0; bit < outer->prefix; bit++)
-		if ((inner->address[bit / 8] ^ outer->address[bit / 8]) & mask_of(bit))
-			return false;
-	return true;
-}
-
 /* Halves the range until it is the hole, and keeps each half that the hole is not in. */
 static void add_around(range_list *out, struct endpoint range, const struct endpoint *hole)
 {

@@ -9,8 +9,5 @@ typedef ARRAY(struct endpoint) range_list;
 
 void ranges_free(range_list *ranges);
 
-/* No IPv6 range holds an IPv4 one. */
-bool range_within(const struct endpoint *inner, const struct endpoint *outer);
-
 /* Replaces each range by the fewest that cover what is left of it without `hole`. */
 void ranges_subtract(range_list *ranges, const struct endpoint *hole);

@@ -26,6 +26,7 @@ struct reading {
 	struct resolver resolver; /* this host's, since the log does not name the run's */
 	struct buffer key;
 	u64 first_time;
+	u64 checks_from; /* the first event of a task's checks, or 0 */
 	bool adopted;
 };
 
@@ -117,19 +118,10 @@ static char *abridge_command(const json_t *command)
 
 	buffer_add_string(&words, "");
 	for (size_t i = 0; i < json_array_size(command); i++) {
-		struct text word = json_text(json_array_get(command, i));
-
 		buffer_add_string(&words, i ? " " : "");
-		buffer_add_text(&words, word);
-		if (words.size <= COMMAND_BYTES_MAX)
-			continue;
-		/* Not within a character. */
-		for (words.size = COMMAND_BYTES_MAX; words.size; words.size--)
-			if ((words.data[words.size] & 0xc0) != 0x80)
-				break;
-		buffer_add_string(&words, "...");
-		break;
+		buffer_add_text(&words, json_text(json_array_get(command, i)));
 	}
+	shorten(&words, COMMAND_BYTES_MAX);
 	return words.data;
 }
 
@@ -144,6 +136,7 @@ static int take_notes(struct reading *reading, struct error *error)
 	if (!recording->context.workspace)
 		return fail(error, ENODATA, "the log does not say where the run's workspace was");
 	reading->adopted = json_is_true(fact(facts, "run", "adopted"));
+	reading->checks_from = (u64)json_integer_value(fact(facts, "task", "checks_from"));
 	recording->command = abridge_command(fact(facts, "run", "command"));
 	recording->uid = (uid_t)json_integer_value(fact(facts, "run", "uid"));
 	recording->landlock = json_says(fact(facts, "runtime", "backend"), "tracepoint");
@@ -308,6 +301,19 @@ static void add_attempt(struct reading *reading, const struct event *event)
 	tally_add(&recording->attempts, key, event, &recording->pool);
 	follow_names(recording, event);
 	recording->count += event->action != ACTION_ADOPT;
+}
+
+/* A task's checks have budgets of their own. */
+static void charge_budgets(struct reading *reading, const struct event *event)
+{
+	struct recording *recording = reading->recording;
+
+	if (reading->checks_from && event->seq >= reading->checks_from)
+		return;
+	if (!reading->first_time)
+		reading->first_time = event->time;
+	if (event->time > reading->first_time + recording->duration)
+		recording->duration = event->time - reading->first_time;
 	recording->execs += event->op == OP_EXEC && event->action == ACTION_NONE;
 }
 
@@ -318,6 +324,8 @@ static void add_event(struct reading *reading, const struct event *event)
 	ancestry_add(&reading->ancestry, event);
 	if (event->op == OP_DISCONNECT && event->protocol == PROTOCOL_UDP)
 		intern(&reading->sent_to, server_key(reading, event, event->address));
+	if (event->op == OP_EXIT)
+		charge_budgets(reading, event);
 	if (event->op == OP_GAP) {
 		recording->whole = false;
 		recording->lost += event->count < ~recording->lost ? event->count : 0;
@@ -325,9 +333,7 @@ static void add_event(struct reading *reading, const struct event *event)
 	if ((event->verdict == VERDICT_NONE && event->action != ACTION_ADOPT) ||
 	    (event->op != OP_GUARD && access_of(event) == ACCESS_END))
 		return;
-	if (!map_count(&recording->attempts))
-		reading->first_time = event->time;
-	recording->duration = event->time - reading->first_time;
+	charge_budgets(reading, event);
 	add_attempt(reading, event);
 }
 

@@ -68,3 +68,13 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 	va_end(args);
 	buffer->size += length;
 }
+
+void shorten(struct buffer *text, size_t bytes)
+{
+	if (text->size <= bytes)
+		return;
+	while (bytes && ((unsigned char)text->data[bytes] & 0xc0) == 0x80)
+		bytes--;
+	text->size = bytes;
+	buffer_add_string(text, "...");
+}

@@ -47,6 +47,9 @@ void buffer_grow(struct buffer *buffer, size_t extra);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Cuts text to about this many bytes, between characters, and marks the cut. */
+void shorten(struct buffer *text, size_t bytes);
+
 /* Returns room for `extra` bytes and a NUL at the end. The caller fills it and adds to `size`. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
 {

@@ -19,16 +19,6 @@ const char *claim_result_name(enum result result)
 	return names[result];
 }
 
-void shorten(struct buffer *text, size_t bytes)
-{
-	if (text->size <= bytes)
-		return;
-	while (bytes && ((u8)text->data[bytes] & 0xc0) == 0x80)
-		bytes--;
-	text->size = bytes;
-	buffer_add_string(text, "...");
-}
-
 struct claim claim_start(const char *kind, size_t line, struct text statement)
 {
 	SCOPED(buffer_free) struct buffer text = { 0 };

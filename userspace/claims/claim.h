@@ -52,6 +52,3 @@ void name_list_set(const struct name_list *list, json_t *object, const char *key
 
 /* Writes the first few names, and how many more there are. */
 void add_name_list(struct buffer *out, const struct name_list *list);
-
-/* Cuts text to about this many bytes, between characters, and marks the cut. */
-void shorten(struct buffer *text, size_t bytes);

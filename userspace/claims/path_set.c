@@ -12,7 +12,7 @@ int path_set_compile(struct path_set *set, const struct policy_context *context,
 		     struct error *error)
 {
 	SCOPED(rule_free) struct rule rule = { .kind = RULE_READ };
-	const struct places places = { .context = *context };
+	const struct path_bases places = { .context = *context };
 
 	for (*culprit = 0; *culprit < set->written.count; ++*culprit) {
 		size_t before = rule.paths.count;

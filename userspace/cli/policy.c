@@ -9,9 +9,9 @@
 
 #include "cli/cli.h"
 #include "cli/open_run.h"
-#include "policy/rule.h"
+#include "policy/hostname.h"
 #include "policy/suggest.h"
-#include "record/probe.h"
+#include "record/ruling.h"
 #include "record/user.h"
 
 /* Each run gets a new private folder, so outside a run this name stands in for it. */
@@ -21,7 +21,7 @@
 
 enum needs {
 	NEEDS_POLICY = 1, /* the first word names one */
-	NEEDS_GUARDS = 2, /* and it is to protect sworn's own files, as in a run */
+	NEEDS_GUARDS = 2, /* and it is to decide as it would in a run */
 	NEEDS_RUN = 4,	  /* the last word names one */
 };
 
@@ -106,15 +106,14 @@ static int find_workspace(const char *given, char **out, struct error *error)
 	return 0;
 }
 
-static void add_guards(struct policy *policy)
+/* What a run adds to the file's rules on this host, less what is about that one run. */
+static int complete_as_for_a_run(struct policy *policy, struct error *error)
 {
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+	SCOPED(resolver_free) struct resolver resolver = { 0 };
 
-	probes_protect(policy);
-	if (program)
-		policy_protect(policy, program, PROTECT_CHANGES);
-	array_for_each(file, &policy->settings.files)
-		policy_protect(policy, *file, PROTECT_CHANGES);
+	resolver_read(-1, &resolver);
+	policy_add_search(policy, &resolver.search);
+	return ruling_add_guards(policy, &(struct run_plan){ 0 }, error);
 }
 
 static int load_and_call(const struct subcommand *subcommand, struct policy_request *request)
@@ -127,8 +126,8 @@ static int load_and_call(const struct subcommand *subcommand, struct policy_requ
 		return subcommand->main(request);
 	if (policy_load(request->name, request->context, &policy, &error))
 		return report(&error, EXIT_USAGE);
-	if (subcommand->needs & NEEDS_GUARDS)
-		add_guards(policy);
+	if (subcommand->needs & NEEDS_GUARDS && complete_as_for_a_run(policy, &error))
+		return report(&error, EXIT_USAGE);
 	if (policy_compile(policy, &table, &error))
 		return report(&error, EXIT_USAGE);
 	request->policy = policy;

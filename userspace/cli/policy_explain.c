@@ -134,6 +134,40 @@ static void ask_about_address(const struct policy_request *request, struct endpo
 			       : replay_endpoint(&request->table, &event);
 }
 
+/* What the rules by address say of a family's public ones: 0 unless two far apart fare alike. */
+static u32 rank_at_large(const struct policy_request *request, const struct endpoint *at, bool ipv6)
+{
+	static const u8 samples[2][2][16] = {
+		{ { [10] = 0xff, 0xff, 23, 0, 0, 1 }, { [10] = 0xff, 0xff, 200, 0, 0, 1 } },
+		{ { 0x24, [15] = 1 }, { 0x2c, [15] = 1 } },
+	};
+	u32 ranks[2];
+
+	for (size_t i = 0; i < COUNT_OF(ranks); i++)
+		ranks[i] =
+			rank_for_program(request, match_endpoint(&request->table, at->protocol,
+								 samples[ipv6][i], at->first_port));
+	return RANK_EFFECT(ranks[0]) == RANK_EFFECT(ranks[1]) ? ranks[0] : 0;
+}
+
+/* Rules by address come first, unless the name cannot even be looked up. */
+static u32 rank_by_name(const struct policy_request *request, const struct host *host)
+{
+	const struct endpoint *at = &host->ports;
+	struct text name = text_of(host->names.items[0]);
+	u32 question = match_question(&request->table, name).ranks[ACCESS_CONNECT];
+	u32 ipv4 = rank_at_large(request, at, false), ipv6 = rank_at_large(request, at, true);
+
+	if (RANK_EFFECT(question) == EFFECT_DENY)
+		return question;
+	if (rank_allows(ipv4) || rank_allows(ipv6))
+		return rank_allows(ipv4) ? ipv4 : ipv6;
+	if (ipv4 && ipv6)
+		return ipv4;
+	return rank_for_program(request,
+				match_host(&request->table, name, at->protocol, at->first_port));
+}
+
 static int ask_about_endpoint(const struct policy_request *request, const char *text,
 			      struct answer *answer, struct error *error)
 {
@@ -157,9 +191,7 @@ static int ask_about_endpoint(const struct policy_request *request, const char *
 		return fail(error, EINVAL, "\"%s\": listen takes an address, not a host name",
 			    text);
 	host_format(&answer->target, &host);
-	answer->rank =
-		rank_for_program(request, match_host(&request->table, text_of(host.names.items[0]),
-						     at->protocol, at->first_port));
+	answer->rank = rank_by_name(request, &host);
 	return 0;
 }
 

@@ -11,13 +11,17 @@
 #include "policy/rule.h"
 
 #define ORIGIN_WIDTH 18
+#define ABSENT_SHOWN 10
 
 static void say_notes(const struct policy_settings *settings)
 {
 	array_for_each(warning, &settings->warnings)
 		say("warning: %s", *warning);
-	array_for_each(path, &settings->absent)
-		say("note: %s is allowed, but does not exist", *path);
+	for (size_t i = 0; i < settings->absent.count && i < ABSENT_SHOWN; i++)
+		say("note: %s is allowed, but does not exist", settings->absent.items[i]);
+	if (settings->absent.count > ABSENT_SHOWN)
+		say("note: and %zu more; --json lists them all",
+		    settings->absent.count - ABSENT_SHOWN);
 }
 
 static void review(const struct policy_request *request)

@@ -147,6 +147,8 @@ int endpoint_parse(const char *text, enum protocol assumed, struct endpoint *out
 		return fail(error, EINVAL,
 			    "a URL cannot be a rule; write the server's name or address and "
 			    "its port, as in example.test:443");
+	if (bracketed && strchr(text, ']') && isalnum((u8)strchr(text, ']')[1]))
+		return fail(error, EINVAL, "put a colon before the port, as in [::1]:8080");
 	network = take_network(&text);
 	if (!bracketed && ends_like_a_port(network))
 		return fail(error, EINVAL,
@@ -158,6 +160,17 @@ int endpoint_parse(const char *text, enum protocol assumed, struct endpoint *out
 	if (!err)
 		*out = endpoint;
 	return err;
+}
+
+bool range_within(const struct endpoint *inner, const struct endpoint *outer)
+{
+	if (inner->prefix < outer->prefix ||
+	    address_is_ipv4(inner->address) != address_is_ipv4(outer->address))
+		return false;
+	for (u32 bit = 0; bit < outer->prefix; bit++)
+		if ((inner->address[bit / 8] ^ outer->address[bit / 8]) & 0x80U >> bit % 8)
+			return false;
+	return true;
 }
 
 struct endpoint endpoint_of_localhost(struct endpoint ports, bool ipv6)

@@ -25,6 +25,9 @@ int endpoint_parse(const char *text, enum protocol assumed, struct endpoint *out
 /* Writes an endpoint in the form that endpoint_parse() reads. */
 void endpoint_format(struct buffer *out, const struct endpoint *endpoint);
 
+/* Compares the addresses alone. No IPv6 range holds an IPv4 one. */
+bool range_within(const struct endpoint *inner, const struct endpoint *outer);
+
 /* Clients take localhost for 127.0.0.1 and ::1 without asking any resolver. */
 struct endpoint endpoint_of_localhost(struct endpoint ports, bool ipv6);
 

@@ -47,7 +47,7 @@ struct file {
 
 struct loader {
 	struct policy *policy;
-	struct places places;
+	struct path_bases places;
 	struct error *error;
 	ARRAY(struct file *) files;
 	struct file *current;

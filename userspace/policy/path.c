@@ -55,7 +55,8 @@ static void add_alternatives(struct buffer *out, const string_list *values)
 }
 
 /* Returns whether the variable has a value. */
-static bool add_variable(struct buffer *out, enum variable variable, const struct places *places)
+static bool add_variable(struct buffer *out, enum variable variable,
+			 const struct path_bases *places)
 {
 	const char *const values[VARIABLE_END] = {
 		[VARIABLE_WORKSPACE] = places->context.workspace,
@@ -94,7 +95,7 @@ static int take_variable(const char **written, struct error *error)
 }
 
 /* Leaves `out` empty if a variable has no value. */
-static int substitute(const char *written, const struct places *places, struct buffer *out,
+static int substitute(const char *written, const struct path_bases *places, struct buffer *out,
 		      struct error *error)
 {
 	bool complete = true;
@@ -182,7 +183,7 @@ static int normalize(const char *absolute, struct buffer *out, struct error *err
 	return 0;
 }
 
-static int add_pattern(const char *alternative, bool recursive, const struct places *places,
+static int add_pattern(const char *alternative, bool recursive, const struct path_bases *places,
 		       pattern_list *out, struct error *error)
 {
 	SCOPED(buffer_free) struct buffer absolute = { 0 };
@@ -207,8 +208,8 @@ static int add_pattern(const char *alternative, bool recursive, const struct pla
 	return 0;
 }
 
-int path_expand(const char *written, bool recursive, const struct places *places, pattern_list *out,
-		struct error *error)
+int path_expand(const char *written, bool recursive, const struct path_bases *places,
+		pattern_list *out, struct error *error)
 {
 	SCOPED(buffer_free) struct buffer glob = { 0 };
 	SCOPED(strings_free) string_list alternatives = { 0 };
@@ -230,7 +231,7 @@ int path_expand(const char *written, bool recursive, const struct places *places
 
 int path_expand_alone(const char *written, pattern_list *out, struct error *error)
 {
-	static const struct places nowhere = { .context.workspace = "/" };
+	static const struct path_bases nowhere = { .context.workspace = "/" };
 
 	return path_expand(written, false, &nowhere, out, error);
 }

@@ -8,7 +8,7 @@
 /* The file being read. */
 struct source {
 	struct policy *policy;
-	const struct places *places;
+	const struct path_bases *places;
 	struct error *error;
 	size_t *expanded; /* bytes that all files so far have added to the policy */
 	bool top;	  /* it is not there by `extends` */

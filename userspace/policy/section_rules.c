@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The sections that hold rules: files, exec and network. */
+#include <ctype.h>
 #include <fcntl.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -51,19 +52,40 @@ static void note_missing(const struct source *source, const struct node *node,
 	}
 }
 
+/* A habit from Windows, a shell or .gitignore that is valid here and means something else. */
+static const char *slip_in(const char *path)
+{
+	if (*path == '!')
+		return "! is part of the name; to leave a path out of a rule, use except";
+	for (const char *at = path; *at; at++) {
+		if (*at == '\\' && isalnum((u8)at[1]))
+			return "a backslash only escapes what follows; separate folders with /";
+		if (*at == '/' && at[1] == '$' && isupper((u8)at[2]))
+			return "$ is part of the name; a variable is written as ${HOME}";
+		if (*at == '*' && at[1] == '*' &&
+		    !((at == path || strchr("/{,}", at[-1])) && strchr("/{,}", at[2])))
+			return "** crosses folders only as a whole name, as in **/*.key";
+		at += *at == '\\' && at[1];
+	}
+	return NULL;
+}
+
 /* Adds what `written`, which is the text of `node` or its end, stands for to a list of `rule`. */
 static int add_patterns(const struct source *source, const struct node *node, const char *written,
 			bool recursive, struct rule *rule, pattern_list *out)
 {
 	bool notable = out != &rule->excepts && !source->preset;
+	bool abstract = written != node->text && *written == '@';
+	const char *slip = abstract ? NULL : slip_in(written);
 	pattern_list patterns = { 0 };
-	int err =
-		written != node->text && *written == '@'
-			? path_expand_abstract(written, &patterns, source->error)
-			: path_expand(written, recursive, source->places, &patterns, source->error);
+	int err = abstract ? path_expand_abstract(written, &patterns, source->error)
+			   : path_expand(written, recursive, source->places, &patterns,
+					 source->error);
 
 	if (err)
 		err = blame(source, node);
+	else if (slip)
+		warn(source, node, slip);
 	array_for_each(pattern, &patterns) {
 		size_t added = out->count;
 
@@ -219,6 +241,9 @@ static int read_destination(const struct source *source, const struct node *item
 	SCOPED(host_free) struct host host = { 0 };
 	struct endpoint endpoint;
 
+	if (!strcasecmp(item->text, "self"))
+		warn(source, item,
+		     "here this is a host of that name; write self as an item by itself");
 	if (!is_meant_as_host(item->text)) {
 		if (endpoint_parse(item->text, assumed, &endpoint, source->error))
 			return blame(source, item);

@@ -103,18 +103,14 @@ int ruling_load(const struct ruling_source *source, const struct run_plan *plan,
 	return err;
 }
 
-int ruling_protect(struct ruling *ruling, const struct run_plan *plan, struct error *error)
+int ruling_add_guards(struct policy *policy, const struct run_plan *plan, struct error *error)
 {
 	AUTO_FREE char *program = path_of_link("/proc/self/exe");
-	struct policy *policy = ruling->policy;
 
 	if (!program)
 		return fail_system(error, errno, "cannot find sworn's own file; is /proc mounted");
 	/* After an upgrade, the name is the new version's. */
 	*(strstr(program, " (deleted)") ?: strchr(program, '\0')) = '\0';
-	if (plan->program)
-		policy_allow_program(policy, plan->program, plan->selector);
-	mkdir(RUNTIME_DIR, 0700);
 	probes_protect(policy);
 	/* Under the host's policy, people still start runs of their own. */
 	policy_protect(policy, CONTROL_DIR, plan->ambient ? PROTECT_CHANGES : PROTECT_CONTENT);
@@ -126,6 +122,14 @@ int ruling_protect(struct ruling *ruling, const struct run_plan *plan, struct er
 	array_for_each(file, &policy_settings(policy)->files)
 		policy_protect(policy, *file, PROTECT_CHANGES);
 	return 0;
+}
+
+int ruling_protect(struct ruling *ruling, const struct run_plan *plan, struct error *error)
+{
+	if (plan->program)
+		policy_allow_program(ruling->policy, plan->program, plan->selector);
+	mkdir(RUNTIME_DIR, 0700);
+	return ruling_add_guards(ruling->policy, plan, error);
 }
 
 int ruling_compile(struct ruling *ruling, struct error *error)

@@ -26,6 +26,9 @@ int ruling_load(const struct ruling_source *source, const struct run_plan *plan,
 		const struct user *user, struct ruling *out, struct error *error);
 
 /* Adds the rules that keep the run from sworn's own files, even inside its workspace. */
+int ruling_add_guards(struct policy *policy, const struct run_plan *plan, struct error *error);
+
+/* The same for a run that is about to get the policy. It also allows the selector's program. */
 int ruling_protect(struct ruling *ruling, const struct run_plan *plan, struct error *error);
 
 /* Fills in the table, the file and the digest. */

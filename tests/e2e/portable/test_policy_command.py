@@ -63,6 +63,8 @@ def test_explain_gives_the_verdict_then_the_rule(place, question, verdict, rule)
     ("write /proc/1/oom_score_adj", "sworn:guard"),
     ("read /proc/1/environ", "sworn:guard"),
     ("read ../state/key", "sworn:guard"),
+    ("read /run/sworn-control", "sworn:guard"),
+    ("connect unix:/run/sworn-control/daemon", "sworn:guard"),
     ("connect 0.0.0.0:22", "../all.yaml:3"),
     ("read /proc/sys/kernel/core_pattern", None),
     ("write /proc/self/oom_score_adj", None),
@@ -80,6 +82,21 @@ def test_explain_knows_what_no_rule_can_grant(place, question, rule):
                                      "--json").stdout)
 
     assert (answer["rule"] if answer["verdict"] == "deny" else None) == rule
+
+
+@pytest.mark.parametrize("network, allowed", [
+    ("allow: ['0.0.0.0/0:443']", True),
+    ("allow: ['[::]/0']", True),
+    ("{allow: [0.0.0.0/0], deny: [10.0.0.0/8, other.test]}", True),
+    ("allow: ['0.0.0.0/0:80', '192.0.2.0/24:443']", False),
+    ("{allow: [0.0.0.0/0], deny: [a.test]}", False),
+    ("{allow: [a.test], deny: ['0.0.0.0/0:443', '[::]/0:443']}", False),
+    ("{allow: [a.test], deny: ['[::]/0', 192.0.2.0/24]}", True),
+])
+def test_explain_holds_a_name_to_the_rules_for_every_address(place, network, allowed):
+    policy = place.file("../n.yaml", f"network:\n  {network}")
+
+    assert place.allows(policy, "connect a.test:443") == allowed
 
 
 def test_explain_asks_about_a_script_s_interpreter_too(place):
@@ -119,6 +136,15 @@ def test_check_accepts_a_policy_and_notes_what_is_absent(place):
     assert result.returncode == 0
     assert str(place.home / "notes") in json.loads(result.stdout)["absent"]
     assert str(place.home / "notes") in place.policy("check", "../p.yaml").stderr
+
+
+def test_check_counts_the_absent_paths_that_it_does_not_list(place):
+    policy = place.file("../many.yaml", f"files: {{read: {[f'gone{n}' for n in range(25)]}}}")
+
+    notes = place.policy("check", policy).stderr.splitlines()
+
+    assert len(notes) == 11 and "15 more" in notes[-1]
+    assert len(json.loads(place.policy("check", policy, "--json").stdout)["absent"]) == 25
 
 
 def test_check_names_file_line_and_cause(place):

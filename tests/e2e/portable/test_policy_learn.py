@@ -223,6 +223,22 @@ def test_budgets_of_time_and_execs_are_replayed(record):
     assert (code, report["over_budget"]) == (1, ["wall", "execs"])
 
 
+def test_the_time_of_a_run_goes_on_after_its_last_attempt(record):
+    record.run("/usr/bin/sleep")
+    record.do("exit", verdict="none", time=START + 5 * 10**9)
+
+    assert record.test("budget: {wall: 4s}")[1]["over_budget"] == ["wall"]
+    assert record.test("budget: {wall: 6s}")[0] == 0
+
+
+def test_a_task_s_checks_do_not_use_up_the_budgets_of_the_run(record):
+    record.run("/usr/bin/a")
+    record.run("/usr/bin/check", time=START + 5 * 10**9)
+    record.facts = {"task": {"checks_from": 2}}
+
+    assert record.test("budget: {wall: 1s, execs: 1}")[0] == 0
+
+
 @pytest.mark.parametrize("flaw", ["gap", "unfinished", "redacted", "nested"])
 def test_a_record_that_cannot_tell_is_not_a_pass(record, flaw):
     record.run("/usr/bin/git", "x", flags="redacted" * (flaw == "redacted"))

@@ -17,6 +17,11 @@ PRESETS = sorted(path.stem for path in (CHECKOUT / "policies").glob("*.yaml"))
     ("{extends: default, files: {read: [~/.aws/config]}}", "files.deny at default.yaml:"),
     ("files: {deny: [{path: a/b, except: [a]}]}", "its own except takes all of it out"),
     ("files: {deny: ['secret ']}", "ends with a space"),
+    (r"files: {deny: ['config\keys']}", "separate folders with /"),
+    ("files: {deny: [/home/$USER/keys]}", "$ is part of the name"),
+    ("files: {deny: ['**.key']}", "as in **/*.key"),
+    ("files: {deny: [a, '!a/public']}", "use except"),
+    ("network: {allow: [{host: self}]}", "a host of that name"),
     ("files: {read: [/dev/stdin]}", "can never match: an open file is judged by its own path"),
     ("exec: {deny: [{path: /usr/bin/git, args: [git, push]}]}", "after the program's name"),
     ("network: {allow: ['192.0.2.0/25:443'], deny: [192.0.2.0/24]}", "192.0.2.0/25:443 is never"),
@@ -41,6 +46,7 @@ def test_check_warns(place, policy, warning):
 
 @pytest.mark.parametrize("policy", [
     "files: {read: [a], deny: [a/b]}",
+    r"files: {deny: ['a\*b', 'a\\b', 'a/\$b', '${HOME}/a', '{**,a}/b/**', './!a', 'A$B.class']}",
     "files: {read: [a/b], read_only: [a]}",
     "files: {read: [a], deny: [{path: a, except: [a/b]}]}",
     "files: {read: [a], deny: [{path: a, recursive: false}]}",

@@ -46,6 +46,8 @@ Test(policy_endpoint, a_doubtful_one_is_refused)
 		{ "10.0.0.1:53/udp", "protocol goes first" },
 		{ "[::ffff:0:0]/95", "96 or more" },
 		{ "[::1", "not an IP address" },
+		{ "[::1]443", "colon" },
+		{ "[10.0.0.1]0:22", "colon" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
