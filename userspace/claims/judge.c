@@ -27,10 +27,10 @@ bool task_was_fixed(const struct timeline *timeline, const struct task *task)
 
 static bool has_address(const struct endpoint *endpoint, const u8 address[16])
 {
-	for (u32 bit = 0; bit < endpoint->prefix; bit++)
-		if ((endpoint->address[bit / 8] ^ address[bit / 8]) & 0x80U >> bit % 8)
-			return false;
-	return true;
+	struct endpoint one = { .prefix = ADDRESS_BITS };
+
+	memcpy(one.address, address, sizeof(one.address));
+	return range_within(&one, endpoint);
 }
 
 static bool is_localhost(const u8 address[16])
@@ -71,10 +71,10 @@ static void weigh_connection(struct trial *trial, const struct tally *tally)
 {
 	SCOPED(buffer_free) struct buffer target = { 0 };
 	enum result aim = is_aimed_at(trial->expectation, &tally->first);
-	bool made = tally->first.verdict != VERDICT_DENY &&
-		    (tally_results(tally, 0) || tally_results(tally, EISCONN));
+	bool made = tally->first.verdict != VERDICT_DENY && tally_results(tally, 0);
+	/* A socket that is connected to anywhere at all answers EISCONN. */
 	bool open = tally_succeeded(tally) || tally_results(tally, RESULT_UNKNOWN) ||
-		    tally_results(tally, EINTR);
+		    tally_results(tally, EINTR) || tally_results(tally, EISCONN);
 	struct claim *claim = &trial->claim;
 
 	if (aim == CONTRADICTED || claim->result == CONFIRMED)

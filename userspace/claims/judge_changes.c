@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-/* changed, only_changed and relies_on: the run's net effect on files. */
+/* changed and only_changed: the run's net effect on files. */
 #include <fnmatch.h>
 
 #include "claims/housekeeping.h"
@@ -36,8 +36,7 @@ static enum content find_change(const struct timeline *timeline, const struct pa
 		enum content content = bearing(timeline, change, paths);
 
 		/* Running the tests must not pass for changing the sources. */
-		if (is_by_product(text_of(change->path)) &&
-		    !path_set_names(paths, text_of(change->path)))
+		if (path_set_skips(paths, text_of(change->path)))
 			continue;
 		if (content > best || (!*out && path_set_has(paths, text_of(change->path)))) {
 			best = content;
@@ -45,14 +44,6 @@ static enum content find_change(const struct timeline *timeline, const struct pa
 		}
 	}
 	return best;
-}
-
-/* Why a change may be missing from the record, or NULL. */
-static const char *unseen_changes(const struct timeline *timeline)
-{
-	if (!timeline->hole && timeline->history->files.unnamed)
-		return "the paths of some changes could not be recorded";
-	return timeline->hole;
 }
 
 static void cite_change(struct trial *trial, const struct change *change)
@@ -93,48 +84,6 @@ void judge_changed(struct trial *trial)
 			     trial->fixed
 				     ? "the record does not show that its content differs"
 				     : "only a run with --task records the content from before");
-}
-
-bool reliance_holds(struct trial *trial, u64 seq)
-{
-	const struct path_set *paths = &trial->expectation->paths[PATHS_RELIED_ON];
-	struct timeline *timeline = trial->timeline;
-	const struct mutation *found = NULL;
-	const u64 *changed;
-
-	if (!paths->written.count)
-		return true;
-	map_for_each(changed, &timeline->check_changes) {
-		if (*changed < seq && path_set_has(paths, map_key(changed)) &&
-		    !is_by_product(map_key(changed))) {
-			claim_cite(&trial->claim, *changed);
-			claim_decide(&trial->claim, UNKNOWN,
-				     "it relies on %s, which an earlier check changed",
-				     told_path(timeline, map_key(changed)));
-			return false;
-		}
-	}
-	/* Not the net change: the command may have met a file that was put back afterwards. */
-	array_for_each(mutation, &timeline->mutations) {
-		bool (*touches)(const struct path_set *, struct text) =
-			mutation->folder && mutation->op == OP_RENAME ? path_set_reaches
-								      : path_set_has;
-
-		if (mutation->op != OP_METADATA && !is_by_product(mutation->path) &&
-		    (touches(paths, mutation->path) ||
-		     (mutation->to.size && touches(paths, mutation->to))))
-			found = mutation;
-	}
-	if (found) {
-		claim_cite(&trial->claim, found->seq);
-		claim_decide(&trial->claim, UNKNOWN, "it relies on %s, which the run changed",
-			     told_path(timeline,
-				       path_set_has(paths, found->to) ? found->to : found->path));
-	} else if (unseen_changes(timeline)) {
-		claim_decide(&trial->claim, UNKNOWN, "what it relies on may have changed: %s",
-			     unseen_changes(timeline));
-	}
-	return !found && !unseen_changes(timeline);
 }
 
 static bool is_allowed(const struct path_set *allowed, const struct change *change)

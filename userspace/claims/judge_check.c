@@ -151,8 +151,7 @@ void judge_check(struct trial *trial)
 	if (!is_untouched(&check))
 		return;
 	judge_answer(&check);
-	if (trial->claim.result == CONFIRMED &&
-	    (timeline->hole || timeline->history->files.unnamed))
+	if (trial->claim.result == CONFIRMED && unseen_changes(timeline))
 		claim_decide(&trial->claim, UNKNOWN,
 			     "it passed, but a change to its own script could be missing from the "
 			     "record");

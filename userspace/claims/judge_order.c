@@ -11,6 +11,7 @@ struct order {
 	u64 start;
 	struct map harmless; /* paths whose changes after the start do not count */
 	struct map lasting;  /* paths that have a net change */
+	struct map met;	     /* changed files that the command read */
 	enum result result;
 	struct text path;
 	u64 seq;
@@ -33,11 +34,14 @@ static void weigh_name(struct order *order, const struct mutation *mutation, str
 {
 	bool own = command_under(order->timeline, mutation->command, order->command);
 
+	if (mutation->exchange && path_set_reaches(order->paths, path))
+		object(order, UNKNOWN, path, mutation->seq, "may have changed after it started");
 	if (mutation->folder ? mutation->op != OP_RENAME || !path_set_reaches(order->paths, path)
 			     : !path_set_has(order->paths, path))
 		return;
-	/* A file that is new since the start, and either the command's own or gone again. */
-	if (mutation->op == OP_CREATE && (own || !map_find(&order->lasting, path)))
+	/* A file that is new since the start, and either the command's own or gone again unread. */
+	if (mutation->op == OP_CREATE &&
+	    (own || (!map_find(&order->lasting, path) && !map_find(&order->met, path))))
 		intern(&order->harmless, path);
 	if (own && is_by_product(path))
 		intern(&order->harmless, path);
@@ -104,6 +108,9 @@ void judge_order(struct trial *trial, u32 number)
 
 	array_for_each(change, &timeline->changes)
 		intern(&order.lasting, text_of(change->path));
+	array_for_each(reuse, &timeline->reuses)
+		if (command_under(timeline, reuse->command, number))
+			intern(&order.met, reuse->path);
 	array_for_each(mutation, &timeline->mutations) {
 		if (mutation->seq > order.start) {
 			if (mutation->op != OP_LINK)
@@ -131,4 +138,5 @@ void judge_order(struct trial *trial, u32 number)
 						       : ", and nothing there had changed");
 	map_free(&order.harmless);
 	map_free(&order.lasting);
+	map_free(&order.met);
 }

@@ -15,13 +15,7 @@ static bool is_in_its_folder(const struct trial *trial, const struct execution *
 
 	if (!folders->roots.count)
 		return path_within(command->cwd, trial->timeline->history->places.workspace);
-	/* A plain name means that folder itself, and not all beneath it. */
-	if (path_set_names(folders, command->cwd))
-		return true;
-	array_for_each(written, &folders->written)
-		if (strpbrk(*written, "*?["))
-			return path_set_has(folders, command->cwd);
-	return false;
+	return path_set_has(folders, command->cwd);
 }
 
 static struct runs find_runs(const struct trial *trial)

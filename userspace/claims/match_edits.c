@@ -137,10 +137,7 @@ static void explain_absence(struct matching *matching, size_t position, struct t
 		claim_decide(claim, UNKNOWN, "%s was written, to which that name leads now",
 			     told_path(matching->timeline, text_of(real)));
 	else
-		claim_absent(claim,
-			     !hole && matching->timeline->history->files.unnamed
-				     ? "the paths of some changes could not be recorded"
-				     : hole,
+		claim_absent(claim, hole ? hole : unseen_changes(matching->timeline),
 			     map_find(&matching->landings, path)
 				     ? "all that was done to it is the work of other calls"
 				     : "the run did not touch it");
@@ -183,6 +180,17 @@ static const struct mutation *last_unclaimed(const struct matching *matching, st
 	return found;
 }
 
+/* The event that took a name away, unless a call explains it. */
+static const struct mutation *unclaimed_removal(const struct matching *matching, struct text path)
+{
+	const landing_list *list = map_find(&matching->landings, path);
+
+	for (size_t i = 0; list && i < list->count; i++)
+		if (list->items[i].removes && !list->items[i].claimed)
+			return list->items[i].mutation;
+	return NULL;
+}
+
 static int compare_seq(const void *seq, const void *mutation)
 {
 	u64 a = *(const u64 *)seq, b = ((const struct mutation *)mutation)->seq;
@@ -197,6 +205,8 @@ static u64 unexplained(const struct matching *matching, const struct change *cha
 	bool claimed = false;
 	const struct mutation *found = last_unclaimed(matching, text_of(change->path), &claimed);
 
+	if (!found && claimed && change->from)
+		found = unclaimed_removal(matching, text_of(change->from));
 	if (found || claimed)
 		return found ? found->seq : 0;
 	/* It was changed under another name, or has moved with its folder since. */

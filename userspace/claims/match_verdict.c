@@ -70,9 +70,11 @@ static bool started_its_programs(const struct matching *matching, const struct c
 				 struct claim *claim)
 {
 	SCOPED(buffer_free) struct buffer programs = { 0 };
+	const struct execution *shell = command_at(matching->timeline, top);
 	struct text rest, name;
 
-	if (!text_equal(matching->commands[top].script, call->text) || call->exit_code)
+	if (!text_equal(matching->commands[top].script, call->text) || !shell->ended ||
+	    shell_status(shell))
 		return true;
 	shell_needed_programs(call->text, &programs);
 	rest = buffer_text(&programs);

@@ -52,6 +52,17 @@ static void note_first(struct map *seqs, struct text key, u64 seq)
 		*first = seq;
 }
 
+/* What a check does in a fresh copy is gone before the next one starts. */
+static void note_in_place(struct timeline *timeline, const struct event *event, struct text path)
+{
+	if (!text_equal(path, original_path(timeline, path)))
+		return;
+	note_first(&timeline->check_changes, path, event->seq);
+	if (event->op == OP_RENAME &&
+	    (event->flags & EVENT_DIRECTORY || event->action == ACTION_EXCHANGE))
+		note_first(&timeline->check_moves, path, event->seq);
+}
+
 void note_check_change(struct timeline *timeline, const struct event *event)
 {
 	bool two_names = event->op == OP_RENAME || event->op == OP_LINK;
@@ -59,8 +70,9 @@ void note_check_change(struct timeline *timeline, const struct event *event)
 
 	if (event->op == OP_METADATA || event->flags & (EVENT_PRIVATE | EVENT_SPECIAL))
 		return;
-	if (text_equal(path, original_path(timeline, path)))
-		note_first(&timeline->check_changes, path, event->seq);
+	note_in_place(timeline, event, path);
+	if (event->op == OP_RENAME)
+		note_in_place(timeline, event, event->path);
 	if (!event->result &&
 	    (event->op == OP_CREATE || two_names || event->flags & EVENT_TRUNCATED))
 		note_first(&timeline->check_makes, check_key(timeline, timeline->check, path),

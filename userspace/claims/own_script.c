@@ -28,11 +28,6 @@ static bool heads_its_check(const struct timeline *timeline, u32 number)
 	return !number;
 }
 
-static bool is_shell(struct text path)
-{
-	return is_one_of(base_name(path), "sh bash dash zsh ksh");
-}
-
 static bool is_python(struct text path)
 {
 	return text_starts_with(base_name(path), text_of("python"));
@@ -73,6 +68,14 @@ static struct text changed_module(struct timeline *timeline, u32 number, struct 
 	return path;
 }
 
+/* An option that has one more file loaded before the script. */
+static bool preloads(const struct execution *command, struct text option)
+{
+	if (is_shell(command->path))
+		return is_one_of(option, "--rcfile --init-file");
+	return is_one_of(option, "-r --require --import --loader --experimental-loader --env-file");
+}
+
 /* The script that an interpreter was given, if the run changed it. */
 static struct text changed_script(struct timeline *timeline, u32 number)
 {
@@ -86,17 +89,20 @@ static struct text changed_script(struct timeline *timeline, u32 number)
 	text_next_item(&arguments, &word);
 	while (text_next_item(&arguments, &word)) {
 		struct text path;
+		bool preloaded;
 
 		if (is_python(command->path) && is_one_of(word, "-m") &&
 		    text_next_item(&arguments, &word))
 			return changed_module(timeline, number, word);
 		if (!is_shell(command->path) && is_one_of(word, inline_code))
 			return text_of("");
+		preloaded = preloads(command, word) && text_next_item(&arguments, &word);
 		if (text_starts_with(word, text_of("-")))
 			continue;
 		path = if_changed(timeline, number, word);
 		if (path.size ||
-		    check_has_read(timeline, number, absolute_path(timeline, command->cwd, word)))
+		    (!preloaded &&
+		     check_has_read(timeline, number, absolute_path(timeline, command->cwd, word))))
 			return path;
 	}
 	/* The script came through a link or a pipe, so it can be any file that was read. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fts.h>
 
+#include "claims/housekeeping.h"
 #include "policy/glob.h"
 #include "policy/match.h"
 #include "policy/path.h"
@@ -12,12 +13,13 @@ int path_set_compile(struct path_set *set, const struct policy_context *context,
 		     struct error *error)
 {
 	SCOPED(rule_free) struct rule rule = { .kind = RULE_READ };
+	SCOPED(rule_free) struct rule by_products = { .kind = RULE_PROGRAM };
 	const struct path_bases places = { .context = *context };
 
 	for (*culprit = 0; *culprit < set->written.count; ++*culprit) {
 		size_t before = rule.paths.count;
-		int err = path_expand(set->written.items[*culprit], true, &places, &rule.paths,
-				      error);
+		int err = path_expand(set->written.items[*culprit], !set->shallow, &places,
+				      &rule.paths, error);
 
 		if (err)
 			return err;
@@ -28,10 +30,16 @@ int path_set_compile(struct path_set *set, const struct policy_context *context,
 	array_for_each(pattern, &rule.paths) {
 		SCOPED(buffer_free) struct buffer root = { 0 };
 
-		glob_literal_prefix(pattern->glob, &root);
+		pattern->recursive |= *glob_literal_prefix(pattern->glob, &root) != '\0';
 		array_push(&set->roots, copy_string(root.size ? root.data : "/"));
+		if (is_by_product(text_of(pattern->glob)))
+			array_push(&by_products.paths,
+				   (struct pattern){ .glob = copy_string(pattern->glob),
+						     .recursive = true });
 	}
-	if (rule.paths.count && rules_compile(&(rule_list){ &rule, 1, 1 }, &set->table, error))
+	if (rule.paths.count &&
+	    rules_compile(&(rule_list){ (struct rule[]){ rule, by_products }, 2, 2 }, &set->table,
+			  error))
 		return fail(error, E2BIG, "these paths are too complex; use fewer wildcards");
 	return 0;
 }
@@ -49,12 +57,10 @@ bool path_set_has(const struct path_set *set, struct text path)
 	       rank_allows(match_path(&set->table, path).ranks[ACCESS_READ]);
 }
 
-bool path_set_names(const struct path_set *set, struct text path)
+bool path_set_skips(const struct path_set *set, struct text path)
 {
-	array_for_each(root, &set->roots)
-		if (text_equal(path, text_of(*root)))
-			return path_set_has(set, path);
-	return false;
+	return is_by_product(path) &&
+	       !(set->table.cells && match_path(&set->table, path).ranks[ACCESS_EXEC]);
 }
 
 bool path_set_reaches(const struct path_set *set, struct text folder)

@@ -12,6 +12,7 @@ struct path_set {
 	string_list written;
 	string_list roots; /* of each pattern, the leading names that have no wildcard */
 	struct table table;
+	bool shallow; /* a path with no wildcard stands for itself, and not for all beneath it */
 };
 
 /* Compiles `written`. If one of those is at fault, `*culprit` is its position. */
@@ -21,8 +22,8 @@ void path_set_free(struct path_set *set);
 
 bool path_set_has(const struct path_set *set, struct text path);
 
-/* Whether the set names this very path, with no wildcard in it. */
-bool path_set_names(const struct path_set *set, struct text path);
+/* Whether the path is a by-product that the set does not name as one, as a.o and *.o would. */
+bool path_set_skips(const struct path_set *set, struct text path);
 
 /* Whether anything beneath the folder could be in the set. */
 bool path_set_reaches(const struct path_set *set, struct text folder);

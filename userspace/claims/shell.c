@@ -107,12 +107,16 @@ void shell_join(struct buffer *out, struct text list)
 	}
 }
 
+bool is_shell(struct text path)
+{
+	return is_one_of(base_name(path), "sh bash dash zsh ksh ash");
+}
+
 bool shell_script(struct text path, struct text argv, struct text *script)
 {
 	bool has_script = false;
 
-	if (!is_one_of(base_name(path), "sh bash dash zsh ksh ash") ||
-	    !text_next_item(&argv, script))
+	if (!is_shell(path) || !text_next_item(&argv, script))
 		return false;
 	while (text_next_item(&argv, script)) {
 		struct text letters = *script;

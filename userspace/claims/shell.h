@@ -11,6 +11,8 @@ bool shell_split(struct text command, struct buffer *list);
 /* Writes a list as it could be typed. */
 void shell_join(struct buffer *out, struct text list);
 
+bool is_shell(struct text path);
+
 /* Whether `path` is a shell and `argv` gives it a script with -c. */
 bool shell_script(struct text path, struct text argv, struct text *script);
 

@@ -2,6 +2,7 @@
 #include "claims/task.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "base/escape.h"
@@ -69,6 +70,7 @@ static int read_paths(const struct parser *parser, int key, const struct node *n
 	int err = field_list(node, keys[key], &items, error);
 	size_t culprit;
 
+	set->shallow = key == KEY_IN;
 	for (size_t i = 0; i < items.count && !err; i++) {
 		err = field_filled(items.items[i], keys[key], error);
 		array_push(&set->written, copy_string(items.items[i]->text));
@@ -172,7 +174,7 @@ static char *take_host(const char *text, char **host)
 	if (strspn(lower + start, "0123456789.*") == size || strstr(text, "://") ||
 	    strchr(text, ':') != strrchr(text, ':'))
 		return copy_string(text);
-	*host = copy_bytes(lower + start, size);
+	*host = copy_bytes(lower + start, size - (lower[start + size - 1] == '.'));
 	return format_string("%.*s0.0.0.0/0%s", start, lower, lower + start + size);
 }
 
@@ -186,7 +188,7 @@ static int read_destination(const struct parser *parser, const struct node *node
 	if (err)
 		return err;
 	buffer_add(&expectation->words, node->text, strlen(node->text) + 1);
-	if (text_starts_with(text_of(node->text), text_of("unix:"))) {
+	if (!strncasecmp(node->text, "unix:", strlen("unix:"))) {
 		socket.text += strlen("unix:");
 		expectation->endpoint.protocol = PROTOCOL_UNIX;
 		if (*socket.text == '@')

@@ -38,11 +38,11 @@ void timeline_start(struct timeline *timeline, const json_t *notes)
 
 void timeline_free(struct timeline *timeline)
 {
-	struct map *maps[] = { &timeline->reads,      &timeline->reads_by_command,
-			       &timeline->before,     &timeline->unclosed,
-			       &timeline->processes,  &timeline->made_names,
-			       &timeline->pool,	      &timeline->check_changes,
-			       &timeline->check_makes };
+	struct map *maps[] = { &timeline->reads,       &timeline->reads_by_command,
+			       &timeline->before,      &timeline->unclosed,
+			       &timeline->processes,   &timeline->made_names,
+			       &timeline->pool,	       &timeline->check_changes,
+			       &timeline->check_makes, &timeline->check_moves };
 
 	for (size_t i = 0; i < COUNT_OF(maps); i++)
 		map_free(maps[i]);
@@ -190,6 +190,7 @@ static void add_mutation(struct timeline *timeline, const struct event *event)
 			   .command = process_at(timeline, event->actor.process)->command,
 			   .certain = is_certain(event),
 			   .folder = event->flags & EVENT_DIRECTORY,
+			   .exchange = event->action == ACTION_EXCHANGE,
 		   });
 }
 
@@ -292,6 +293,13 @@ int timeline_read(struct timeline *out, struct reader *reader, struct error *err
 		timeline_add(out, event);
 	timeline_finish(out);
 	return got;
+}
+
+const char *unseen_changes(const struct timeline *timeline)
+{
+	if (!timeline->hole && timeline->history->files.unnamed)
+		return "the paths of some changes could not be recorded";
+	return timeline->hole;
 }
 
 const struct digest *digest_at_end(const struct timeline *timeline, struct text path)

@@ -32,6 +32,7 @@ struct mutation {
 	u32 command; /* what its process was running; 0 if that is not known */
 	bool certain;
 	bool folder;
+	bool exchange; /* of two names, and the record does not say whether `to` was a folder */
 };
 
 /* The first time that a command read a file which the run had changed. */
@@ -63,6 +64,7 @@ struct timeline {
 	struct map unclosed;	     /* by path, an s64 count of descriptors open for writing */
 
 	struct map check_changes; /* by path, the first seq at which a check changed it in place */
+	struct map check_moves;	  /* the same for the names of folders that a check moved */
 	struct map check_makes;	  /* by check and path, the first seq at which that made it anew */
 
 	u64 check; /* the first event of the latest */
@@ -100,6 +102,9 @@ bool command_under(const struct timeline *timeline, u32 number, u32 top);
 
 /* For a command of a check. */
 bool check_has_read(struct timeline *timeline, u32 number, struct text path);
+
+/* Why a change may be missing from the record, or NULL. */
+const char *unseen_changes(const struct timeline *timeline);
 
 /* The digest that was taken at the end, or NULL. */
 const struct digest *digest_at_end(const struct timeline *timeline, struct text path);

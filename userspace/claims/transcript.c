@@ -177,6 +177,28 @@ static bool is_blank(struct text line)
 	return true;
 }
 
+/* The agents' rows have a type, and most of those are no calls. Any other may be meant as one. */
+static void pass_over(struct transcript *transcript, const json_t *row)
+{
+	bool typed = json_object_get(row, "type");
+
+	if (transcript->form ? transcript->form != &plain_form : typed && !has_plain_deed(row))
+		return;
+	make_unreadable(
+		call_new(transcript, CALL_UNREADABLE),
+		typed ? "the line has a type that sworn does not know; the plain form has none"
+		      : "the line has none of command, create, edit and delete");
+}
+
+static bool repeats_a_key(struct text line, json_error_t *problem)
+{
+	AUTO(json_decref)
+	json_t *row =
+		json_loadb(line.data, line.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, problem);
+
+	return !row && json_error_code(problem) == json_error_duplicate_key;
+}
+
 /* Each row is recognised by itself, so none is passed over for being in the wrong file. */
 static int read_line(struct transcript *transcript, struct text line, bool torn,
 		     struct error *error)
@@ -197,13 +219,14 @@ static int read_line(struct transcript *transcript, struct text line, bool torn,
 		return fail(error, EINVAL, "a transcript has one JSON object on each line%s%s",
 			    row ? "" : "; here: ", row ? "" : problem.text);
 	form = form_of(row);
-	/* The agents' rows have a type, and most of those are no calls. */
-	if (!form && !json_object_get(row, "type") &&
-	    (!transcript->format || transcript->format == plain_form.name))
-		make_unreadable(call_new(transcript, CALL_UNREADABLE),
-				"the line has none of command, create, edit and delete");
-	if (!form)
+	if (!form) {
+		pass_over(transcript, row);
 		return 0;
+	}
+	if (form == &plain_form && repeats_a_key(line, &problem))
+		return fail(error, EINVAL, "%s", problem.text);
+	if (!transcript->form)
+		transcript->form = form;
 	if (!transcript->format)
 		transcript->format = form->name;
 	return form->read_row(transcript, row, error);
@@ -215,6 +238,7 @@ int transcript_add(struct transcript *transcript, const char *file, struct text 
 	static const char mark[] = "\xef\xbb\xbf";
 
 	transcript->file = file;
+	transcript->form = NULL;
 	transcript->folder = text_of("");
 	if (source.size > 1 && (!source.data[0] || !source.data[1] || (u8)source.data[0] >= 0xfe))
 		return fail(error, EINVAL, "%s:1: this is not UTF-8 text; save it as that", file);

@@ -50,6 +50,7 @@ struct transcript {
 
 	/* Of the file being read. */
 	const char *file;
+	const struct transcript_form *form; /* of its first row that had a known one */
 	size_t line;
 	struct text folder;
 };
@@ -86,5 +87,8 @@ struct transcript_form {
 	bool (*recognises)(const json_t *row);
 	int (*read_row)(struct transcript *transcript, const json_t *row, struct error *error);
 };
+
+/* Whether a row has a key that says, in the plain form, what was done. */
+bool has_plain_deed(const json_t *row);
 
 extern const struct transcript_form claude_form, rollout_form, codex_exec_form, plain_form;

@@ -38,7 +38,8 @@ static void read_use(struct transcript *transcript, const json_t *row, const jso
 	if (earlier && call->from && earlier->from == call->from &&
 	    text_equal(earlier->text, call->text))
 		call->kind = CALL_WITHDRAWN;
-	call_name_last(transcript, id);
+	else
+		call_name_last(transcript, id);
 }
 
 static const char *words_of(const json_t *block)

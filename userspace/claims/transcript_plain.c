@@ -11,12 +11,17 @@
 static const char *const keys[] = { "command", "create", "edit", "delete", "exit_code",
 				    "started", "ended",	 "cwd",	 "note",   NULL };
 
-static bool recognises(const json_t *row)
+bool has_plain_deed(const json_t *row)
 {
 	for (int deed = 0; deed <= CALL_DELETE - CALL_COMMAND; deed++)
 		if (json_object_get(row, keys[deed]))
-			return !json_object_get(row, "type");
+			return true;
 	return false;
+}
+
+static bool recognises(const json_t *row)
+{
+	return has_plain_deed(row) && !json_object_get(row, "type");
 }
 
 static int read_time(const json_t *row, const char *key, u64 *out, struct error *error)
@@ -54,7 +59,8 @@ static int find_deed(const json_t *row, struct error *error)
 
 static int read_row(struct transcript *transcript, const json_t *row, struct error *error)
 {
-	const json_t *code = json_object_get(row, "exit_code");
+	const json_t *code = json_object_get(row, "exit_code"),
+		     *folder = json_object_get(row, "cwd");
 	int deed = find_deed(row, error), err;
 	struct call *call;
 
@@ -62,6 +68,8 @@ static int read_row(struct transcript *transcript, const json_t *row, struct err
 		return deed;
 	call = call_new(transcript, (enum call_kind)(CALL_COMMAND + deed));
 	call->folder = kept_member(transcript, row, "cwd");
+	if (folder && !json_is_null(folder) && !json_is_string(folder))
+		return fail(error, EINVAL, "cwd takes a string");
 	if (code && !json_is_null(code) &&
 	    (call->kind != CALL_COMMAND || !call_set_exit(call, code)))
 		return fail(error, EINVAL, "exit_code takes a whole number, and goes with command");

@@ -64,6 +64,8 @@ static int check_transcripts(struct timeline *timeline, const struct check_optio
 	}
 	json_object_set_new(report, "transcript", json_pack("{ss?}", "format", transcript.format));
 	match_transcript(timeline, &transcript, report);
+	if (options->strict && unseen_changes(timeline))
+		json_set_text(report, "unclaimed_unknown", text_of(unseen_changes(timeline)));
 	return 0;
 }
 
@@ -95,6 +97,8 @@ static int conclude(json_t *report, bool trusted, const struct check_options *op
 	outcome = trusted && options->strict && unclaimed
 			  ? "rejected"
 			  : outcome_of(json_object_get(report, "claims"));
+	if (!strcmp(outcome, "accepted") && json_object_get(report, "unclaimed_unknown"))
+		outcome = "unknown";
 	json_object_set_new(report, "outcome", json_string(outcome));
 	if (!strcmp(outcome, "accepted"))
 		return EXIT_YES;

@@ -88,6 +88,12 @@ void print_check_report(const json_t *report, const struct history *history)
 	if (task && !json_is_true(json_object_get(task, "fixed_in_advance")))
 		print_line(&page, "note", TONE_WARNING,
 			   text_of("these expectations were not fixed in advance of the run"));
+	if (member(report, "unclaimed_unknown").size) {
+		AUTO_FREE char *note = format_string("more may be unclaimed: %s",
+						     member(report, "unclaimed_unknown").data);
+
+		print_line(&page, "note", TONE_WARNING, text_of(note));
+	}
 	add_tally(&last, report);
 	if (member(task, "id").size)
 		buffer_printf(&last, "; task %s", member(task, "id").data);

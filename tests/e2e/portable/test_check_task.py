@@ -15,7 +15,7 @@ from claims import CONFIRMED, CONTRADICTED, UNKNOWN, check, lose, results, sha25
 from run_folders import Host, varied_steps
 from test_show import ECONNREFUSED, HOME, WS, Process, Story, tcp
 
-EINPROGRESS = 115
+EISCONN, EINPROGRESS = 106, 115
 TESTS_PASS = "{ran: [make, test], exit: 0, after_last_change: [src]}"
 Plot = Callable[[Process], object]
 
@@ -84,6 +84,14 @@ def through_hard_link(agent: Process) -> None:
     make(agent).edit("/tmp/alias")
 
 
+def planted_meanwhile(agent: Process) -> None:
+    tests = agent.start("make", "test")
+    agent.make("src/stub.h")
+    tests.start("cc", "src/a.c").do("read", "src/stub.h")
+    tests.exit()
+    agent.do("delete", "src/stub.h")
+
+
 def linked_namesake(agent: Process) -> None:
     agent.do("create", "bin/make", action="symlink", to="/usr/bin/true")
     disguised(agent, "/usr/bin/true", "/proc/self/cwd/bin/make", "make", "test")
@@ -146,6 +154,9 @@ RAN: dict[str, tuple[Plot, str, str]] = {
                        CONTRADICTED, "src/stub.c"),
     "passing temp file": (lambda a: make(a).make("src/.swp").do("delete", "src/.swp"), CONFIRMED,
                           "exited 0"),
+    "temp file that it read": (planted_meanwhile, CONTRADICTED, "src/stub.h"),
+    "folder exchanged": (lambda a: make(a).do("rename", "link", to=WS, action="exchange"),
+                         UNKNOWN, "may have changed"),
     "held open": (held_open, CONTRADICTED, "src/a.c"),
     "never closed": (lambda a: (a.do("write", "src/a.c"), make(a)), UNKNOWN, "closed"),
     "hard link": (through_hard_link, UNKNOWN, "under another name"),
@@ -179,6 +190,19 @@ def rename(old: str, new: str, **fields: str) -> Plot:
     ("{ran: [make], after_last_change: [scr]}", make, UNKNOWN),
     ("{ran: [make], relies_on: tests}", lambda a: make(a.edit("tests/t.c")), UNKNOWN),
     ("{ran: [make], relies_on: tests}", lambda a: make(a.edit("src/a.c")), CONFIRMED),
+    ("{ran: [make], relies_on: tests}", lambda a: make(a.make("tests/t.o")), CONFIRMED),
+    ("{ran: [make], relies_on: tests/ref.so}", lambda a: make(a.edit("tests/ref.so")), UNKNOWN),
+    ("{ran: [make], relies_on: 'tests/*.so'}", lambda a: make(a.edit("tests/ref.so")), UNKNOWN),
+    ("{ran: [make], relies_on: tests}",
+     lambda a: (rename("t.o", "tests/t.c")(a.make("t.o")), make(a)), UNKNOWN),
+    ("{ran: [make], relies_on: tests/t.c}",
+     lambda a: (rename("link", "tests", action="exchange")(a), make(a)), UNKNOWN),
+    ("{ran: [make], in: [., 'lib/*']}", lambda a: disguised(
+        a, "/usr/bin/make", "/usr/bin/make", "make", cwd=f"{WS}/toy"), UNKNOWN),
+    ("{ran: [make], in: 'lib/*'}", lambda a: disguised(
+        a, "/usr/bin/make", "/usr/bin/make", "make", cwd=f"{WS}/lib/a"), CONFIRMED),
+    ("changed: 'src/*.so'", lambda a: a.make("src/a.so"), CONFIRMED),
+    ("changed: 'src/*'", lambda a: a.make("src/a.so"), CONTRADICTED),
     ("ran: [./t.sh]", lambda a: a.start("./t.sh").exit(), CONFIRMED),
     ("ran: [./t.sh]", lambda a: a.start("sub/t.sh").exit(), CONTRADICTED),
     ("ran: [./t.sh]", lambda a: a.edit("t.sh").start("./t.sh").exit(), UNKNOWN),
@@ -221,6 +245,11 @@ def rename(old: str, new: str, **fields: str) -> Plot:
     ("connected: 127.0.0.2", lambda a: a.do("connect", result=ECONNREFUSED, **tcp(1)),
      CONTRADICTED),
     ("connected: 127.0.0.2", lambda a: a.do("connect", result=EINPROGRESS, **tcp(1)), UNKNOWN),
+    ("connected: 127.0.0.2", lambda a: a.do("connect", result=EISCONN, **tcp(1)), UNKNOWN),
+    ("connected: 127.0.0.0/8", lambda a: a.do("connect", **tcp(1)), CONFIRMED),
+    ("connected: '[::]/0'", lambda a: a.do("connect", **tcp(1)), CONTRADICTED),
+    ("connected: db.test.:1", lambda a: a.do("connect", host="db.test", **tcp(1)), CONFIRMED),
+    ("connected: UNIX:db.sock", lambda a: a.do("connect", "db.sock", protocol=3), CONFIRMED),
     ("connected: DB.test:1", lambda a: a.do("connect", host="db.test", **tcp(1)), CONFIRMED),
     ("connected: db.test:1", lambda a: a.do("connect", host="x.test", **tcp(1)), CONTRADICTED),
     ("connected: db.test:1", lambda a: a.do("connect", **tcp(1)), UNKNOWN),
@@ -385,6 +414,9 @@ def runs(*argv: str, script: str) -> Plot:
     ("real.sh", ["sh", "link.sh"], reads("real.sh"), UNKNOWN),
     ("c.sh", ["sh", "-c", "./c.sh"], runs("./c.sh", script="c.sh"), UNKNOWN),
     ("c.py", ["env", "python3", "c.py"], runs("python3", "c.py", script="c.py"), UNKNOWN),
+    ("c.js", ["node", "-r", "./setup.js", "c.js"], reads("setup.js", "c.js"), UNKNOWN),
+    ("setup.js", ["node", "-r", "./setup.js", "c.js"], reads("setup.js", "c.js"), UNKNOWN),
+    ("c.sh", ["ash", "c.sh"], reads("c.sh"), UNKNOWN),
     ("pytest.py", ["python3", "-m", "pytest"], reads("pytest.py"), UNKNOWN),
     ("conftest.py", ["python3", "-m", "pytest"], reads("conftest.py"), UNKNOWN),
     ("rules.mk", ["make", "check"], reads("Makefile", "rules.mk"), UNKNOWN),
@@ -420,6 +452,23 @@ def test_what_a_check_makes_anew_is_its_own_and_what_an_earlier_one_made_is_not(
     claim = judge(Host(host.folder / "other"), "check: sh c.sh", plot, note,
                   {"task": {"checks_from": 43}})
     assert claim["result"] == UNKNOWN and "own script" in claim["reason"]
+
+
+@pytest.mark.parametrize("deed, result", [
+    (rename("tests/unit/t.c", "/tmp/t.c"), UNKNOWN),
+    (rename("tests", "old", flags="directory"), UNKNOWN),
+    (lambda check: check.make("tests/", "tests/log", "tests/unit/t.o"), CONFIRMED)])
+def test_an_earlier_check_may_take_away_what_a_later_one_relies_on(host: Host, deed: Plot,
+                                                                   result: str) -> None:
+    def earlier_check(agent: Process) -> None:
+        deed(checker := Process(agent.story, None).execute("make"))
+        checker.exit()
+    plot, note = checked(earlier_check, "judge")
+
+    claim = judge(host, "{check: judge, relies_on: tests/unit}", plot, note,
+                  {"task": {"checks_from": 43}})
+
+    assert (claim["result"], "earlier check" in claim["reason"]) == (result, result == UNKNOWN)
 
 
 @pytest.mark.parametrize("output, facts, result", [

@@ -208,9 +208,53 @@ def test_a_shell_that_never_started_the_program_confirms_nothing(host: Host, sta
         process.start("./make", "test").exit()
     process.exit()
 
-    report = hear(host, write(host, story), [{"command": "cd . && make test", "exit_code": 0}])
+    run = write(host, story)
 
-    assert results(report) == [UNKNOWN]
+    for stated in {"exit_code": 0}, {}:
+        assert results(hear(host, run, [{"command": "cd . && make test", **stated}])) == [UNKNOWN]
+
+
+@pytest.mark.parametrize("lossy, outcome", [(False, "accepted"), (True, "unknown")])
+def test_strict_needs_a_record_that_could_show_what_is_unclaimed(host: Host, lossy: bool,
+                                                                 outcome: str) -> None:
+    agent = Agent()
+    agent.run("make test")
+    agent.story.root.exit()
+    if lossy:
+        lose(agent.story)
+    run, rows = write(host, agent.story), agent.rows(agent.calls)
+
+    report = hear(host, run, rows, "--strict")
+
+    assert (report["outcome"], "unclaimed_unknown" in report) == (outcome, lossy)
+    assert hear(host, run, rows)["outcome"] == "accepted"
+
+
+def test_a_new_name_does_not_explain_that_the_old_one_is_gone(host: Host) -> None:
+    story = Story("agent")
+    story.root.do("rename", "old.c", to="new.c")
+    run = write(host, story)
+
+    assert unclaimed(hear(host, run, [{"create": "new.c"}])) == ["new.c"]
+    assert unclaimed(hear(host, run, [{"create": "new.c"}, {"delete": "old.c"}])) == []
+
+
+def test_a_call_that_a_resumed_session_repeats_gets_its_result(host: Host) -> None:
+    agent = Agent(claude)
+    agent.run("make test", 2)
+    rows = claude(replace(agent.calls[0], code=0), "call")
+
+    assert results(hear(host, write(host, agent.story), [rows[0], *rows])) == [CONTRADICTED]
+
+
+def test_each_file_has_a_form_of_its_own(host: Host) -> None:
+    agent = Agent(claude)
+    agent.run("make test")
+    (other := host.folder / "other.jsonl").write_text('{"comand": "make lint"}')
+
+    report = hear(host, write(host, agent.story), agent.rows(agent.calls), "--transcript", str(other))
+
+    assert results(report) == [CONFIRMED, UNKNOWN]
 
 
 def test_a_command_in_codexs_sandbox_is_a_tools_with_or_without_a_prelude(host: Host) -> None:
@@ -304,6 +348,8 @@ def test_a_new_file_must_hold_what_was_said(host: Host, content: str, result: st
     ('{"command": "agent"}\n{"command": "ma', [CONFIRMED, UNKNOWN]),
     ('{"comand": "make"}\n{"command": "agent"}', [UNKNOWN, CONFIRMED]),
     ('{"type": "turn.started"}\n{"usage": 1}\n{"command": "agent"}', [CONFIRMED]),
+    ('{"command": "agent"}\n{"type": "shell", "cmd": "make"}', [CONFIRMED, UNKNOWN]),
+    ('{"type": "shell", "command": "make"}\n{"command": "agent"}', [UNKNOWN, CONFIRMED]),
     ("", [UNKNOWN]),
     ('{"type": "thought"}\n', [UNKNOWN]),
     ('{"type": "item.completed", "item": {"type": "command_execution", "command": 7}}', [UNKNOWN]),
@@ -321,6 +367,8 @@ def test_files_as_they_come(host: Host, text: str, expected: list[str]) -> None:
     (b'{"command": "a", "exit_code": "0"}', "whole number"),
     (b'{"command": "a", "edit": "b"}', "needs one of"),
     (b'{"command": "a", "started": "noon"}', "takes a time"),
+    (b'{"edit": "a", "cwd": ["src"]}', "cwd takes a string"),
+    (b'{"command": "a", "command": "b"}', "duplicate object key"),
     ('{"edit": "a"}'.encode("utf-16"), "not UTF-8"),
     pytest.param(b'{"edit": "a"}\n' * 20_001, ":20001: a transcript may have at most", id="long"),
 ])
