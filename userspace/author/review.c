@@ -74,15 +74,17 @@ static const char *never_named(const char *glob)
 static void review_pattern(const struct review *review, const struct rule *rule,
 			   const struct pattern *pattern)
 {
-	AUTO_FREE char *path = *pattern->glob == '@'
-				       ? copy_string(pattern->glob)
-				       : spell_glob(pattern->glob, &review->hazards->context);
+	AUTO_FREE char *path = NULL;
 	const struct rule *stronger =
 		rule_restricts(rule) ? NULL : overruling(review, pattern, purpose_of(rule));
 	const char *cause = never_named(pattern->glob);
 
 	if (!cause && is_excepted(rule, pattern))
 		cause = "its own except takes all of it out";
+	if (!cause && !stronger && !strchr(pattern->glob, ' '))
+		return;
+	path = *pattern->glob == '@' ? copy_string(pattern->glob)
+				     : spell_glob(pattern->glob, &review->hazards->context);
 	if (strstr(pattern->glob, "/ ") || (*path && path[strlen(path) - 1] == ' '))
 		warn(review, rule,
 		     format_string("\"%s\" has a name that starts or ends with a space", path));

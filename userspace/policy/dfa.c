@@ -56,6 +56,8 @@ static u32 find_state(struct builder *builder, const u32 ranks[ACCESS_END])
 
 	for (int access = 0; access < ACCESS_END; access++)
 		any |= ranks[access];
+	if (!any && key->count == KEY_THREADS && dfa->states.count)
+		return DFA_DEAD;
 	if (any)
 		key->items[KEY_MARK] =
 			interner_add(&dfa->marks, (struct words){ ranks, ACCESS_END });
@@ -113,6 +115,8 @@ static void expand(struct builder *builder, u32 state)
 	builder->current.count = 0;
 	words_append(&builder->current, interner_key(&builder->keys, state));
 	special = nfa_special_bytes(builder->nfa, threads_of(&builder->current));
+	if (builder->current.items[KEY_AFTER_SLASH])
+		byte_set_list(&special, '\0');
 	other = follow(builder, OTHER_BYTE);
 	for (u32 word = 0; word < COUNT_OF(special.listed); word++) {
 		for (u64 bits = special.listed[word]; bits; bits &= bits - 1) {

@@ -116,9 +116,14 @@ static const char *split_braces(const char *glob, const char *open, string_list 
 const char *glob_expand_braces(const char *glob, string_list *out)
 {
 	SCOPED(strings_free) string_list waiting = { 0 };
-	const char *problem = glob_problem(glob);
+	const char *problem;
 	size_t finished = 0;
 
+	if (!strpbrk(glob, "\\[{}")) {
+		array_push(out, copy_string(glob));
+		return NULL;
+	}
+	problem = glob_problem(glob);
 	array_push(&waiting, copy_string(glob));
 	for (size_t i = 0; i < waiting.count && !problem; i++) {
 		AUTO_FREE char *next = MOVE(waiting.items[i]);

@@ -153,11 +153,14 @@ struct byte_set nfa_special_bytes(const struct nfa *nfa, struct words threads)
 {
 	struct byte_set special = { 0 };
 
-	byte_set_list(&special, '\0');
-	byte_set_list(&special, '/');
 	for (size_t i = 0; i < threads.count; i++) {
 		const struct instruction *at = &nfa->code.items[threads.items[i]];
 
+		/* Most states lie along a literal path, where one byte is all that matters. */
+		if (at->op != NFA_RANGE) {
+			byte_set_list(&special, '\0');
+			byte_set_list(&special, '/');
+		}
 		if (at->op == NFA_SET || at->op == NFA_REPEAT)
 			for (size_t word = 0; word < COUNT_OF(special.listed); word++)
 				special.listed[word] |= nfa->sets.items[at->operand].listed[word];
