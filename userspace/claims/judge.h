@@ -29,6 +29,7 @@ void judge_ran(struct trial *trial);
 void judge_changed(struct trial *trial);
 void judge_only_changed(struct trial *trial);
 void judge_inspected(struct trial *trial);
+void judge_connected(struct trial *trial);
 void judge_check(struct trial *trial);
 
 /*

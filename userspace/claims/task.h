@@ -62,9 +62,3 @@ int task_read_opened(int fd, const char *file, struct buffer *source, struct err
 int task_parse(const char *file, struct text source, const struct policy_context *context,
 	       struct task *out, struct error *error);
 void task_free(struct task *task);
-
-/* The key that starts such an expectation. */
-const char *expectation_name(enum expectation_kind kind);
-
-/* Writes an expectation in words. Escapes nothing. */
-void add_expectation(struct buffer *out, const struct expectation *expectation);

@@ -16,12 +16,24 @@ struct source {
 	bool report; /* it says `unenforceable: report` */
 };
 
+/* Puts the place and the value before a cause that was described without them. */
+int source_blame(const struct source *source, const struct node *node);
+void source_warn(const struct source *source, const struct node *node, const char *advice);
+
 /* Counts what `node` adds against POLICY_EXPANDED_MAX. */
 int source_charge(const struct source *source, const struct node *node, size_t bytes);
 
 /* Appends copies of a list of text. */
 int source_strings(const struct source *source, const struct node *node, const char *name,
 		   string_list *out);
+
+/* Adds what `written`, which is the text of `node` or its end, stands for to a list of `rule`. */
+int source_patterns(const struct source *source, const struct node *node, const char *written,
+		    bool recursive, struct rule *rule, pattern_list *out);
+
+/* Each fills in a rule, whose kind is set, from one item of a list. */
+int read_path_rule(const struct source *source, const struct node *item, struct rule *rule);
+int read_network_rule(const struct source *source, const struct node *item, struct rule *rule);
 
 int section_files(const struct source *source, const struct node *node);
 int section_exec(const struct source *source, const struct node *node);
