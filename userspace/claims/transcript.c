@@ -48,7 +48,7 @@ struct text kept_member(struct transcript *transcript, const json_t *object, con
 	return intern(&transcript->pool, json_text(json_object_get(object, key)));
 }
 
-static void make_unreadable(struct call *call, const char *why)
+void call_set_unreadable(struct call *call, const char *why)
 {
 	call->kind = CALL_UNREADABLE;
 	call->text = text_of(why);
@@ -64,7 +64,7 @@ void call_set_words(struct transcript *transcript, struct call *call, struct tex
 	struct text script;
 
 	if (!words.size)
-		make_unreadable(call, "the command cannot be read");
+		call_set_unreadable(call, "the command cannot be read");
 	else if (shell_script(text_of(words.data), words, &script) && script.size &&
 		 script.data + script.size + 1 == words.data + words.size)
 		call->text = intern(&transcript->pool, script);
@@ -96,7 +96,7 @@ void call_set_path(struct call *call, struct text path)
 {
 	call->text = path;
 	if (!path.size || has_nul(path))
-		make_unreadable(call, "the path cannot be read");
+		call_set_unreadable(call, "the path cannot be read");
 }
 
 void call_set_content(struct transcript *transcript, struct call *call, const json_t *content)
@@ -184,7 +184,7 @@ static void pass_over(struct transcript *transcript, const json_t *row)
 
 	if (transcript->form ? transcript->form != &plain_form : typed && !has_plain_deed(row))
 		return;
-	make_unreadable(
+	call_set_unreadable(
 		call_new(transcript, CALL_UNREADABLE),
 		typed ? "the line has a type that sworn does not know; the plain form has none"
 		      : "the line has none of command, create, edit and delete");
@@ -211,8 +211,8 @@ static int read_line(struct transcript *transcript, struct text line, bool torn,
 		return fail(error, E2BIG, "a line may have at most %d MiB", ROW_BYTES_MAX >> 20);
 	row = parse_agents_json(line, &problem);
 	if (!row && torn && line.data[0] == '{' && transcript->format) {
-		make_unreadable(call_new(transcript, CALL_UNREADABLE),
-				"the last line is cut short");
+		call_set_unreadable(call_new(transcript, CALL_UNREADABLE),
+				    "the last line is cut short");
 		return 0;
 	}
 	if (!json_is_object(row))

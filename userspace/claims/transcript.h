@@ -73,6 +73,9 @@ void call_name_last(struct transcript *transcript, struct text id);
 /* A string member, kept for as long as the transcript; empty for anything else. */
 struct text kept_member(struct transcript *transcript, const json_t *object, const char *key);
 
+/* `why` must outlive the transcript. */
+void call_set_unreadable(struct call *call, const char *why);
+
 /* Takes a list of words, or a string for a shell. Makes the call unreadable if it is neither. */
 void call_set_command(struct transcript *transcript, struct call *call, const json_t *command);
 void call_set_words(struct transcript *transcript, struct call *call, struct text words);

@@ -15,13 +15,20 @@ static bool has_status(const json_t *item, const char *words)
 	return is_one_of(json_text(json_object_get(item, "status")), words);
 }
 
-static struct call *add_command(struct transcript *transcript, const json_t *item)
+/* `words` stand for the item's command, unless they are empty. */
+static void add_command(struct transcript *transcript, const json_t *item, struct text words)
 {
+	const json_t *code = json_object_get(item, "exit_code");
 	struct call *call = call_new(transcript, CALL_COMMAND);
 
-	if (!call_set_exit(call, json_object_get(item, "exit_code")) && has_status(item, "failed"))
+	if (has_status(item, "failed"))
 		call->exit_code = EXIT_FAILED;
-	return call;
+	if (code && !json_is_null(code) && !call_set_exit(call, code))
+		call_set_unreadable(call, "the exit code is not a whole number");
+	else if (words.size)
+		call_set_words(transcript, call, words);
+	else
+		call_set_command(transcript, call, json_object_get(item, "command"));
 }
 
 static void add_change(struct transcript *transcript, struct text path, const json_t *kind,
@@ -68,8 +75,7 @@ static void read_rollout_item(struct transcript *transcript, const json_t *item)
 	json_t *change;
 
 	if (json_says(type, "CommandExecution") && !has_status(item, "declined"))
-		call_set_command(transcript, add_command(transcript, item),
-				 json_object_get(item, "command"));
+		add_command(transcript, item, text_of(""));
 	if (!json_says(type, "FileChange") || has_status(item, "declined failed"))
 		return;
 	json_object_foreach(json_object_get(item, "changes"), path, change)
@@ -117,13 +123,9 @@ static int read_exec_row(struct transcript *transcript, const json_t *row, struc
 	if (!json_says(json_object_get(row, "type"), "item.completed"))
 		return 0;
 	if (json_says(type, "command_execution") && !has_status(item, "declined")) {
-		const json_t *command = json_object_get(item, "command");
-		struct call *call = add_command(transcript, item);
-
-		if (shell_split(json_text(command), &words))
-			call_set_words(transcript, call, buffer_text(&words));
-		else
-			call_set_command(transcript, call, command);
+		if (!shell_split(json_text(json_object_get(item, "command")), &words))
+			buffer_clear(&words);
+		add_command(transcript, item, buffer_text(&words));
 	}
 	if (!json_says(type, "file_change") || has_status(item, "declined failed"))
 		return 0;

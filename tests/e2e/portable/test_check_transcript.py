@@ -350,6 +350,8 @@ def test_a_new_file_must_hold_what_was_said(host: Host, content: str, result: st
     ('{"type": "turn.started"}\n{"usage": 1}\n{"command": "agent"}', [CONFIRMED]),
     ('{"command": "agent"}\n{"type": "shell", "cmd": "make"}', [CONFIRMED, UNKNOWN]),
     ('{"type": "shell", "command": "make"}\n{"command": "agent"}', [UNKNOWN, CONFIRMED]),
+    ('{"type": "item.completed", "item": {"type": "command_execution", "command": "agent",'
+     ' "exit_code": "0"}}', [UNKNOWN]),
     ("", [UNKNOWN]),
     ('{"type": "thought"}\n', [UNKNOWN]),
     ('{"type": "item.completed", "item": {"type": "command_execution", "command": 7}}', [UNKNOWN]),
