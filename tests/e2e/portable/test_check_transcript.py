@@ -252,7 +252,7 @@ def test_each_file_has_a_form_of_its_own(host: Host) -> None:
     agent.run("make test")
     (other := host.folder / "other.jsonl").write_text('{"comand": "make lint"}')
 
-    report = hear(host, write(host, agent.story), agent.rows(agent.calls), "--transcript", str(other))
+    report = hear(host, write(host, agent.story), agent.rows(agent.calls), f"--transcript={other}")
 
     assert results(report) == [CONFIRMED, UNKNOWN]
 
