@@ -48,7 +48,7 @@ struct text kept_member(struct transcript *transcript, const json_t *object, con
 	return intern(&transcript->pool, json_text(json_object_get(object, key)));
 }
 
-static void make_unreadable(struct call *call, const char *why)
+void call_set_unreadable(struct call *call, const char *why)
 {
 	call->kind = CALL_UNREADABLE;
 	call->text = text_of(why);
@@ -64,7 +64,7 @@ void call_set_words(struct transcript *transcript, struct call *call, struct tex
 	struct text script;
 
 	if (!words.size)
-		make_unreadable(call, "the command cannot be read");
+		call_set_unreadable(call, "the command cannot be read");
 	else if (shell_script(text_of(words.data), words, &script) && script.size &&
 		 script.data + script.size + 1 == words.data + words.size)
 		call->text = intern(&transcript->pool, script);
@@ -96,7 +96,7 @@ void call_set_path(struct call *call, struct text path)
 {
 	call->text = path;
 	if (!path.size || has_nul(path))
-		make_unreadable(call, "the path cannot be read");
+		call_set_unreadable(call, "the path cannot be read");
 }
 
 void call_set_content(struct transcript *transcript, struct call *call, const json_t *content)
@@ -177,6 +177,28 @@ static bool is_blank(struct text line)
 	return true;
 }
 
+/* The agents' rows have a type, and most of those are no calls. Any other may be meant as one. */
+static void pass_over(struct transcript *transcript, const json_t *row)
+{
+	bool typed = json_object_get(row, "type");
+
+	if (transcript->form ? transcript->form != &plain_form : typed && !has_plain_deed(row))
+		return;
+	call_set_unreadable(
+		call_new(transcript, CALL_UNREADABLE),
+		typed ? "the line has a type that sworn does not know; the plain form has none"
+		      : "the line has none of command, create, edit and delete");
+}
+
+static bool repeats_a_key(struct text line, json_error_t *problem)
+{
+	AUTO(json_decref)
+	json_t *row =
+		json_loadb(line.data, line.size, JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, problem);
+
+	return !row && json_error_code(problem) == json_error_duplicate_key;
+}
+
 /* Each row is recognised by itself, so none is passed over for being in the wrong file. */
 static int read_line(struct transcript *transcript, struct text line, bool torn,
 		     struct error *error)
@@ -189,21 +211,22 @@ static int read_line(struct transcript *transcript, struct text line, bool torn,
 		return fail(error, E2BIG, "a line may have at most %d MiB", ROW_BYTES_MAX >> 20);
 	row = parse_agents_json(line, &problem);
 	if (!row && torn && line.data[0] == '{' && transcript->format) {
-		make_unreadable(call_new(transcript, CALL_UNREADABLE),
-				"the last line is cut short");
+		call_set_unreadable(call_new(transcript, CALL_UNREADABLE),
+				    "the last line is cut short");
 		return 0;
 	}
 	if (!json_is_object(row))
 		return fail(error, EINVAL, "a transcript has one JSON object on each line%s%s",
 			    row ? "" : "; here: ", row ? "" : problem.text);
 	form = form_of(row);
-	/* The agents' rows have a type, and most of those are no calls. */
-	if (!form && !json_object_get(row, "type") &&
-	    (!transcript->format || transcript->format == plain_form.name))
-		make_unreadable(call_new(transcript, CALL_UNREADABLE),
-				"the line has none of command, create, edit and delete");
-	if (!form)
+	if (!form) {
+		pass_over(transcript, row);
 		return 0;
+	}
+	if (form == &plain_form && repeats_a_key(line, &problem))
+		return fail(error, EINVAL, "%s", problem.text);
+	if (!transcript->form)
+		transcript->form = form;
 	if (!transcript->format)
 		transcript->format = form->name;
 	return form->read_row(transcript, row, error);
@@ -215,6 +238,7 @@ int transcript_add(struct transcript *transcript, const char *file, struct text 
 	static const char mark[] = "\xef\xbb\xbf";
 
 	transcript->file = file;
+	transcript->form = NULL;
 	transcript->folder = text_of("");
 	if (source.size > 1 && (!source.data[0] || !source.data[1] || (u8)source.data[0] >= 0xfe))
 		return fail(error, EINVAL, "%s:1: this is not UTF-8 text; save it as that", file);

@@ -50,6 +50,7 @@ struct transcript {
 
 	/* Of the file being read. */
 	const char *file;
+	const struct transcript_form *form; /* of its first row that had a known one */
 	size_t line;
 	struct text folder;
 };
@@ -72,6 +73,9 @@ void call_name_last(struct transcript *transcript, struct text id);
 /* A string member, kept for as long as the transcript; empty for anything else. */
 struct text kept_member(struct transcript *transcript, const json_t *object, const char *key);
 
+/* `why` must outlive the transcript. */
+void call_set_unreadable(struct call *call, const char *why);
+
 /* Takes a list of words, or a string for a shell. Makes the call unreadable if it is neither. */
 void call_set_command(struct transcript *transcript, struct call *call, const json_t *command);
 void call_set_words(struct transcript *transcript, struct call *call, struct text words);
@@ -86,5 +90,8 @@ struct transcript_form {
 	bool (*recognises)(const json_t *row);
 	int (*read_row)(struct transcript *transcript, const json_t *row, struct error *error);
 };
+
+/* Whether a row has a key that says, in the plain form, what was done. */
+bool has_plain_deed(const json_t *row);
 
 extern const struct transcript_form claude_form, rollout_form, codex_exec_form, plain_form;
