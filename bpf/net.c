@@ -11,6 +11,25 @@ int BPF_PROG(on_socket, int family, int type, int protocol, int for_kernel)
 	return refuse_outright(ACTION_SOCKET, socket_kind(family, type, protocol));
 }
 
+int doubt_address(struct scratch *scratch);
+
+/* On a stream that is connecting already, connect() ignores its address and tells how that went. */
+GLOBAL int doubt_address(struct scratch *scratch)
+{
+	const u64 *asked;
+	u64 socket, peer[2];
+
+	if (!scratch || SOCKET(scratch->endpoint.socket, skc_state) == TCP_CLOSE)
+		return 0;
+	socket = scratch->endpoint.socket;
+	asked = (const u64 *)scratch->endpoint.address;
+	read_peer_address(socket, (u8 *)peer);
+	if (peer[0] != asked[0] || peer[1] != asked[1] ||
+	    bpf_ntohs(SOCKET(socket, skc_dport)) != scratch->attempt.port)
+		scratch->attempt.flags |= EVENT_UNVERIFIED;
+	return 0;
+}
+
 INLINE int decide_address(struct sock *sock, u64 name, int length, enum op op, enum action action)
 {
 	u64 socket = address_of(sock);
@@ -29,12 +48,16 @@ INLINE int decide_address(struct sock *sock, u64 name, int length, enum op op, e
 	scratch = begin_on_socket(label, op, action, socket);
 	if (!scratch)
 		return without_scratch(label, op);
-	if (take_address(scratch, &address, length))
-		return op == OP_CONNECT ? decide_destination(scratch, label, flow_of(sock, true))
-					: decide(scratch, label, judge_endpoint);
-	release_scratch(scratch);
-	reset_call(label);
-	return 0;
+	if (!take_address(scratch, &address, length)) {
+		release_scratch(scratch);
+		reset_call(label);
+		return 0;
+	}
+	if (op != OP_CONNECT)
+		return decide(scratch, label, judge_endpoint);
+	if (protocol == PROTOCOL_TCP)
+		doubt_address(scratch);
+	return decide_destination(scratch, label, flow_of(sock, true));
 }
 
 SEC("lsm/socket_connect")

@@ -3,8 +3,6 @@
 #include "flow.h"
 #include "hosts.h"
 
-#define ANCESTORS_MAX 32
-
 /* Tries the program whose path is the newest name on each rule that waits for one. */
 int permit_program(struct scratch *scratch, u64 nth);
 

@@ -19,6 +19,7 @@
 #define GIVEN_NAMES_MAX 32768 /* the same pairs from userspace, as out of /etc/hosts */
 #define GIVEN_PER_RUN 1024
 #define GIVEN_PER_ADDRESS 64
+#define ANCESTORS_MAX 32 /* among which a rule with `programs` looks for its program */
 
 /* A compiled policy goes into the smallest of these sizes, in 32-bit cells, that holds it. */
 #define TABLE_CELLS_SMALL (1U << 15)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "author/ancestry.h"
 
-#define ANCESTORS_MAX 32 /* as far as the kernel programs look */
+#include "bounds.h"
 
 struct process {
 	u32 parent;

@@ -68,3 +68,24 @@ def test_a_unix_socket_is_judged_by_its_name(world, backend):
     assert (agent.arrivals(), other.arrivals()) == (1, 0)
     assert run.denials == [("connect", f"{temporary}/other/s")]
     assert run.event(protocol="unix", verdict="allow")["rule"] == policy.rule("allow:")
+
+
+CONNECT_TWICE = """
+import select, socket, sys
+client = socket.socket()
+client.setblocking(False)
+client.connect_ex(("127.0.0.2", int(sys.argv[1])))
+select.select([], [client], [])
+print(client.connect_ex(("127.0.0.3", int(sys.argv[1]))))
+"""
+
+
+def test_an_address_that_the_kernel_ignored_is_no_proof_of_a_connection(world):
+    server = world.server("127.0.0.2")
+
+    run = world.run(["/usr/bin/python3", "-ISc", CONNECT_TWICE, str(server.port)],
+                    world.policy('network: {allow: ["127.0.0.0/24"]}'))
+
+    assert run.lines == ["0"] and server.arrivals() == 1
+    assert not run.event(op="connect", address="127.0.0.2", result="ok").get("unverified")
+    assert all(event.get("unverified") for event in run.events(op="connect", address="127.0.0.3"))

@@ -18,7 +18,8 @@ Test(history_wording, a_program_cannot_pass_for_another)
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct text argv = { cases[i].called, strlen(cases[i].called) + 1 };
 
-		cr_expect(text_equal(honest_name(text_of(cases[i].path), argv), text_of(cases[i].shown)),
+		cr_expect(text_equal(honest_name(text_of(cases[i].path), argv),
+				     text_of(cases[i].shown)),
 			  "%s", cases[i].path);
 	}
 }
