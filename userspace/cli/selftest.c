@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 
+#include "backend/kind.h"
 #include "base/escape.h"
 #include "cli/cli.h"
 #include "selftest/gaps.h"
@@ -183,8 +184,7 @@ static int take_option(int option, char **argv, struct request *request)
 		return PARSED;
 	case 'B':
 		request->test.backend = optarg;
-		if (!strcmp(optarg, "auto") || !strcmp(optarg, "lsm") ||
-		    !strcmp(optarg, "tracepoint"))
+		if (backend_parse(optarg, &(enum backend_kind){ 0 }))
 			return PARSED;
 		return usage_error(&selftest_command, "there is no backend \"%s\"", optarg);
 	case 'n':

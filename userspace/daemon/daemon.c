@@ -91,7 +91,7 @@ static void take_signals(struct loop *loop)
 
 		if (signal == SIGHUP)
 			reload(loop->daemon, (struct asker){ (pid_t)info.ssi_pid, info.ssi_uid });
-		else if (signal == STOP_SIGNAL && info.ssi_code == SI_QUEUE && info.ssi_uid == 0)
+		else if (is_from_stop(&info))
 			loop->ending = LIFTING;
 		else if (signal == SIGTERM || signal == SIGINT)
 			loop->ending = LEAVING;

@@ -108,7 +108,7 @@ int home_take(struct daemon *daemon, u32 ring_bytes, struct error *error)
 void home_set_clock(const struct daemon *daemon)
 {
 	volatile struct run *home = backend_run(daemon->home);
-	u64 boot_time = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+	u64 boot_time = boot_time_now();
 
 	if (llabs((s64)(boot_time - home->started)) > (s64)SECOND)
 		home->started = boot_time;

@@ -80,7 +80,6 @@ static int load(struct change *change, struct error *error)
 static int make_standing(struct daemon *daemon, struct candidate *candidate, struct error *error)
 {
 	AUTO(standing_free) struct standing *standing = allocate(1, sizeof(*standing));
-	AUTO(json_decref) json_t *plan = plan_to_json(&candidate->plan);
 	struct backend_request request = {
 		.run_id = candidate->plan.id,
 		.table = &candidate->ruling.table,
@@ -88,12 +87,11 @@ static int make_standing(struct daemon *daemon, struct candidate *candidate, str
 		.kind = BACKEND_LSM,
 		.home = daemon->home,
 	};
-	int err = plan_from_json(plan, &standing->plan, &standing->user, error);
+	int err = backend_start(&request, &standing->slot, error);
 
-	if (!err)
-		err = backend_start(&request, &standing->slot, error);
 	if (err)
 		return err;
+	plan_copy(&candidate->plan, &standing->plan, &standing->user);
 	backend_run(standing->slot)->ambient = candidate->plan.ambient;
 	standing->handle = backend_run(standing->slot)->handle;
 	standing->identity = copy_string(candidate->identity);

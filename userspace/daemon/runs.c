@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 /* The daemon's runs, from the slot that the kernel starts one in to the closer's queue. */
-#include <errno.h>
-
 #include "base/clock.h"
 #include "daemon/state.h"
-#include "evidence/store.h"
-#include "history/notes.h"
 #include "record/channel.h"
 
 /* How many runs can start between two looks, or while no daemon runs, and each be a run of its own.
@@ -43,84 +39,8 @@ static bool is_backing_off(const struct daemon *daemon)
 	return daemon->retry_at && clock_now(CLOCK_BOOTTIME) < daemon->retry_at;
 }
 
-static char *describe_target(const struct standing *standing, const volatile struct run *run)
-{
-	const char *cgroup = (const char *)run->cgroup;
-
-	if (standing->plan.ambient)
-		return copy_string(standing->plan.selector);
-	if (!run->standing)
-		return format_string("what matched %s while no slot was ready",
-				     standing->plan.selector);
-	if (!standing->by_cgroup)
-		return format_string("pid %llu", run->subject);
-	return format_string("cgroup %s%s", cgroup,
-			     strlen(cgroup) == CGROUP_NAME_BYTES - 1 ? "..." : "");
-}
-
-/* An earlier daemon may have left a folder of that name that cannot be continued. */
-static char *choose_id(const struct backend *slot)
-{
-	volatile struct run *run = backend_run(slot);
-	AUTO_FREE char *taken = store_id_of(backend_run_id(slot, run->last_handle));
-	AUTO_FREE char *fresh = taken ? run_id_new() : NULL;
-
-	if (fresh)
-		snprintf((char *)run->id, sizeof(run->id), "%s", fresh);
-	return copy_string((char *)run->id);
-}
-
-static int plan_run(const struct standing *standing, struct session *session, struct error *error)
-{
-	AUTO(json_decref) json_t *pattern = plan_to_json(&standing->plan);
-	volatile struct run *run = backend_run(session->backend);
-	const json_t *note = json_object_get(standing_edition(standing, run->table), "note");
-	struct run_plan *plan = &session->plan;
-	int err = plan_from_json(pattern, plan, &session->user, error);
-
-	if (!err)
-		err = key_load(state_dir(), &session->key, error);
-	if (err)
-		return err;
-	free(plan->id);
-	plan->id = choose_id(session->backend);
-	plan->state = realpath(state_dir(), NULL);
-	plan->digest = copy_string(json_string_value(fact(note, "policy", "sha256")));
-	plan->target = describe_target(standing, run);
-	plan->watched_id = standing->by_cgroup ? run->subject : 0;
-	plan->outlasts_empty = !run->standing;
-	plan->wall_limit = run->standing ? plan->wall_limit : 0;
-	plan->boot_time = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
-	session->started = run->standing ? run->started : clock_now(CLOCK_BOOTTIME);
-	session->table = &standing->table;
-	return 0;
-}
-
-/* The plan goes into the live file last: a file that has one is of a run with a log. */
-static int open_log(const struct standing *standing, struct session *session, struct error *error)
-{
-	const json_t *edition = standing_edition(standing, backend_run(session->backend)->table);
-	struct run_plan *plan = &session->plan;
-	int err;
-
-	session->folder = store_add_run(plan->id, NULL, 0, &plan->folder, error);
-	if (session->folder < 0)
-		return session->folder;
-	err = session_open_log(session, json_string_value(json_object_get(edition, "file")), error);
-	if (err)
-		return err;
-	session_note(session,
-		     start_note(session, json_object_get(edition, "note"), (struct text){ 0 }));
-	err = writer_seal(session->writer, 0, error);
-	if (!err)
-		err = live_create(plan->id, &session->live, error);
-	if (!err)
-		err = session_mark_started(session, error);
-	return err ? err : live_add(&session->live, plan_to_json(plan), error);
-}
-
 /* The run that a rule's copies are made from must not be changed on its own. */
-static void take_session(struct daemon *daemon, u32 slot, struct session *session)
+void runs_take(struct daemon *daemon, u32 slot, struct session *session)
 {
 	struct error error;
 
@@ -141,23 +61,14 @@ static void open_run(struct daemon *daemon, u32 slot, const struct standing *sta
 {
 	AUTO(session_free) struct session *session = session_new(daemon->notice);
 	struct error error;
-	int err;
 
 	session->backend = backend_sharing(daemon->home, slot);
-	err = plan_run(standing, session, &error);
-	if (!err) {
-		session->pump = daemon->pump;
-		err = open_log(standing, session, &error);
-	}
-	if (!err) {
-		daemon->metrics.runs_started++;
-		take_session(daemon, slot, MOVE(session));
+	if (first_log_open(daemon, standing, session, &error)) {
+		back_off(daemon, "start a run's log", &error);
 		return;
 	}
-	live_remove(&session->live);
-	if (session->plan.folder)
-		store_remove_run(session->plan.id);
-	back_off(daemon, "start a run's log", &error);
+	daemon->metrics.runs_started++;
+	runs_take(daemon, slot, MOVE(session));
 }
 
 static void free_slot(const struct daemon *daemon, u32 slot)
@@ -300,71 +211,6 @@ void runs_drop_standing(struct daemon *daemon, struct standing *standing)
 	if (!daemon->sessions[own] && run->last_handle == standing->handle)
 		free_slot(daemon, own);
 	forget_standing(daemon, standing);
-}
-
-static void rejoin(struct daemon *daemon, const char *id, u32 slot)
-{
-	struct backend *backend = slot == NO_SLOT ? NULL : backend_sharing(daemon->home, slot);
-	struct session *session = NULL;
-	struct error error;
-
-	if (session_rejoin(id, backend, daemon->pump, daemon->notice, &session, &error) < 0) {
-		error_set(&error, 0, "the log of run %s cannot be continued: %s", id, error.text);
-		daemon->notice(error.text);
-	}
-	if (session && backend) {
-		take_session(daemon, slot, session);
-	} else if (session) {
-		session->ended_by = "recover";
-		session_drop_collector(session);
-		session->clean = session_clean_up(session);
-		closer_add(daemon->closer, session);
-	}
-}
-
-static u32 slot_named(const struct daemon *daemon, const char *id)
-{
-	for (u32 slot = 0; slot < RUNS_MAX; slot++) {
-		volatile struct run *run = backend_guest(daemon->home, slot);
-
-		if (run && !strcmp((char *)run->id, id))
-			return slot;
-	}
-	return NO_SLOT;
-}
-
-/* It has left the kernel, and its receipt was not written. */
-static bool was_being_closed(const char *id)
-{
-	SCOPED(live_close) struct live_file file = { .fd = -1 };
-	AUTO(json_decref) json_t *facts = NULL;
-	struct error ignored;
-
-	if (strcmp(id, DAEMON_ID) != 0 && !live_open(id, &file, &ignored) && !live_holder(&file))
-		facts = live_take(&file);
-	return json_is_string(json_object_get(facts, "selector"));
-}
-
-void runs_rejoin(struct daemon *daemon)
-{
-	SCOPED(strings_free) string_list ids = { 0 };
-
-	for (u32 slot = 0; slot < RUNS_MAX; slot++) {
-		volatile struct run *run = backend_guest(daemon->home, slot);
-		struct standing *standing = standing_restore(daemon->home, slot);
-
-		if (run)
-			run->collector = backend_run(daemon->home)->collector;
-		if (standing)
-			array_push(&daemon->standings, standing);
-	}
-	live_list(&ids);
-	array_for_each(id, &ids) {
-		u32 slot = slot_named(daemon, *id);
-
-		if (slot != NO_SLOT || was_being_closed(*id))
-			rejoin(daemon, *id, slot);
-	}
 }
 
 void runs_free_slots(const struct daemon *daemon)

@@ -64,6 +64,13 @@ void rules_lift(struct daemon *daemon);
 /* Takes up the runs that an earlier daemon left. */
 void runs_rejoin(struct daemon *daemon);
 
+/* Starts the log of a session that has only its slot. On failure, nothing of it is left. */
+int first_log_open(const struct daemon *daemon, const struct standing *standing,
+		   struct session *session, struct error *error);
+
+/* Takes over a session that has a log, and answers for it from now on. */
+void runs_take(struct daemon *daemon, u32 slot, struct session *session);
+
 /* Gives a log to each run that the kernel has started. */
 void runs_discover(struct daemon *daemon);
 void runs_on_stranger(void *daemon, u32 handle);

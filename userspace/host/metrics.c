@@ -28,7 +28,7 @@ static void add_metrics(struct buffer *out, const struct host_metrics *metrics)
 	} plain[] = {
 		{ "runs_live", metrics->runs_live, "Runs that the daemon is collecting." },
 		{ "runs_started_total", metrics->runs_started, "Runs started." },
-		{ "denials_total", metrics->denials, "Attempts that the kernel refused." },
+		{ "denials_total", metrics->denials, "Recorded attempts that were refused." },
 		{ "events_lost_total", metrics->lost, "Events that could not be recorded." },
 		{ "ring_waiting_bytes", metrics->ring_waiting, "Bytes not yet collected." },
 		{ "config_reloads_total", metrics->reloads, "Reloads, failed ones included." },

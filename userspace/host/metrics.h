@@ -11,7 +11,7 @@ struct host_metrics {
 	u64 runs_live;
 	u64 runs_started;
 	u64 events[VERDICT_END]; /* recorded, by verdict */
-	u64 denials;		 /* refused by the kernel, recorded or not */
+	u64 denials;		 /* of those, the refused ones */
 	u64 lost;
 	u64 ring_waiting; /* bytes not yet drained */
 	u64 lag;	  /* nanoseconds from an event to its collection; written as seconds */

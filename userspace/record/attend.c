@@ -50,9 +50,8 @@ static bool is_for_command(const struct session *session, const struct signalfd_
 static void take_signal(struct session *session, const struct signalfd_siginfo *info)
 {
 	int signal = (int)info->ssi_signo;
-	bool from_stop = signal == STOP_SIGNAL && info->ssi_code == SI_QUEUE && info->ssi_uid == 0;
 
-	if (from_stop || (!session->is_parent && (signal == SIGINT || signal == SIGTERM)))
+	if (is_from_stop(info) || (!session->is_parent && (signal == SIGINT || signal == SIGTERM)))
 		session->ended_by = "stop";
 	else if (session->is_parent && is_for_command(session, info))
 		pidfd_send_signal(session->command.pidfd, signal, NULL, 0);

@@ -4,11 +4,7 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
-#include "types.h"
-
-/* Where the cgroup v2 hierarchy is mounted, or NULL. */
-const char *cgroup_root(void);
+#include "host/hierarchy.h"
 
 /* Whether this host can limit a cgroup's memory. */
 bool cgroup_limits_memory(void);
@@ -29,13 +25,6 @@ int cgroup_remove(const char *path);
 
 /* The full path of a process's cgroup, or NULL. */
 char *cgroup_of_process(pid_t pid);
-
-/* Calls `visit` for each cgroup, with its path within the hierarchy ("" for the root) and its id.
- */
-void cgroup_walk(void (*visit)(void *context, const char *path, u64 id), void *context);
-
-/* Gives the full path of a systemd unit's cgroup. */
-int cgroup_of_unit(const char *unit, char **path, struct error *error);
 
 /* A process other than the caller in that cgroup or beneath it, or 0. */
 pid_t cgroup_first_process(const char *path);

@@ -10,10 +10,10 @@
 #include <sys/un.h>
 
 #include "base/file.h"
-#include "bounds.h"
 #include "evidence/folder.h"
 #include "policy/match.h"
 #include "record/places.h"
+#include "record/process.h"
 #include "run.h"
 
 /* Notes share a fixed room in the log. What the policy forbids gets more of it. */
@@ -45,37 +45,15 @@ void existing_free(struct existing *existing)
 	buffer_free(&existing->cwd);
 }
 
-static char *proc_link(pid_t pid, const char *name)
-{
-	AUTO_FREE char *link = format_string("/proc/%d/%s", pid, name);
-
-	return path_of_link(link);
-}
-
-void add_folder_of_process(struct buffer *out, pid_t pid)
-{
-	AUTO_FREE char *root = proc_link(pid, "root");
-	AUTO_FREE char *cwd = proc_link(pid, "cwd");
-
-	buffer_add_text(out, text_of(cwd ? path_within_root(cwd, root) : NULL));
-}
-
 void existing_describe(struct existing *existing, struct event *adoption)
 {
 	pid_t pid = (pid_t)adoption->actor.pid;
-	AUTO_FREE char *file = format_string("/proc/%d/cmdline", pid);
-	struct buffer *argv = &existing->argv;
 
-	buffer_clear(argv);
-	if (read_file(AT_FDCWD, file, ARGV_BYTES_MAX, argv))
+	if (!read_arguments_of_process(&existing->argv, pid))
 		adoption->flags |= EVENT_ARGV_CUT;
-	if (argv->size > ARGV_BYTES_MAX)
-		argv->size = ARGV_BYTES_MAX;
-	if (argv->size && argv->data[argv->size - 1])
-		buffer_add_byte(argv, '\0');
 	buffer_clear(&existing->cwd);
 	add_folder_of_process(&existing->cwd, pid);
-	adoption->argv = buffer_text(argv);
+	adoption->argv = buffer_text(&existing->argv);
 	adoption->cwd = buffer_text(&existing->cwd);
 	adoption->flags |= EVENT_UNVERIFIED;
 }
@@ -221,7 +199,7 @@ static void survey_descriptor(struct survey *survey, int process, int folder, co
 {
 	struct holding holding = { .fd = (int)strtol(number, NULL, 10), .rank = NOT_JUDGED };
 	AUTO_FREE char *link = format_string("fd/%s", number);
-	AUTO_FREE char *path = proc_link(survey->request->pid, link);
+	AUTO_FREE char *path = link_of_process(survey->request->pid, link);
 	struct stat status;
 
 	if (!path || fstatat(folder, number, &status, AT_SYMLINK_NOFOLLOW))
@@ -270,7 +248,7 @@ static void survey_mappings(struct survey *survey)
 
 json_t *existing_holdings(struct existing *existing, const struct holdings_request *request)
 {
-	AUTO_FREE char *root = proc_link(request->pid, "root");
+	AUTO_FREE char *root = link_of_process(request->pid, "root");
 	AUTO(json_decref) json_t *inherited = json_array();
 	AUTO(json_decref) json_t *unenforced = json_array();
 	struct survey survey = { existing, request, root, inherited, .unenforced = unenforced };

@@ -20,9 +20,6 @@ void existing_free(struct existing *existing);
  */
 void existing_describe(struct existing *existing, struct event *adoption);
 
-/* Writes a process's current folder, as it would name it; nothing if it has ended. */
-void add_folder_of_process(struct buffer *out, pid_t pid);
-
 /* How a descriptor is open, from the mode of its link in /proc. */
 const char *descriptor_access(mode_t mode);
 

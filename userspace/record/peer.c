@@ -2,26 +2,9 @@
 #include "record/peer.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #include "backend/covered.h"
-#include "base/file.h"
-
-#define PF_EXITING 0x4
-#define FLAGS_FIELD 7 /* of /proc/PID/stat, counted from the one after the name */
-
-/* The kernel no longer lists a process that has begun to exit as covered. */
-static bool is_running(pid_t pid)
-{
-	SCOPED(buffer_free) struct buffer status = { 0 };
-	AUTO_FREE char *file = format_string("/proc/%d/stat", pid);
-	const char *field =
-		read_file(AT_FDCWD, file, 4096, &status) ? NULL : strrchr(status.data, ')');
-
-	for (int i = 0; field && i < FLAGS_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	return field && !(strtoul(field, NULL, 10) & PF_EXITING);
-}
+#include "record/process.h"
 
 static int check_unwatched(pid_t pid, bool ambient, struct error *error)
 {
@@ -34,7 +17,8 @@ static int check_unwatched(pid_t pid, bool ambient, struct error *error)
 				   "a watched process may not ask that, and run %s covers this one",
 				   covered->run_id);
 	array_free(&all);
-	return err || is_running(pid)
+	/* The kernel no longer lists a process that has begun to exit as covered. */
+	return err || process_is_running(pid)
 		       ? err
 		       : fail(error, ESRCH, "the process that asked is out of sight");
 }

@@ -53,6 +53,15 @@ json_t *plan_to_json(const struct run_plan *plan)
 	return facts;
 }
 
+static void find_user(const struct run_plan *plan, struct user *user)
+{
+	user_by_uid((uid_t)plan->uid, user);
+	if (plan->home) {
+		free(user->home);
+		user->home = copy_string(plan->home);
+	}
+}
+
 int plan_from_json(const json_t *facts, struct run_plan *plan, struct user *user,
 		   struct error *error)
 {
@@ -67,12 +76,29 @@ int plan_from_json(const json_t *facts, struct run_plan *plan, struct user *user
 		*AT(bool, plan, flags[i]) = json_flag(facts, flags[i].name);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		json_unpack_strings(facts, lists[i].name, AT(string_list, plan, lists[i]));
-	user_by_uid((uid_t)plan->uid, user);
-	if (plan->home) {
-		free(user->home);
-		user->home = copy_string(plan->home);
-	}
+	find_user(plan, user);
 	return 0;
+}
+
+static void copy_strings(const string_list *from, string_list *to)
+{
+	array_for_each(item, from)
+		array_push(to, copy_string(*item));
+}
+
+void plan_copy(const struct run_plan *from, struct run_plan *plan, struct user *user)
+{
+	*plan = *from;
+	for (size_t i = 0; i < COUNT_OF(strings); i++) {
+		char **string = AT(char *, plan, strings[i]);
+
+		*string = *string ? copy_string(*string) : NULL;
+	}
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		*AT(string_list, plan, lists[i]) = (string_list){ 0 };
+		copy_strings(AT(string_list, from, lists[i]), AT(string_list, plan, lists[i]));
+	}
+	find_user(plan, user);
 }
 
 void plan_free(struct run_plan *plan)

@@ -53,6 +53,9 @@ json_t *plan_to_json(const struct run_plan *plan);
 /* Replaces the plan. -ENODATA if `facts` has none. */
 int plan_from_json(const json_t *facts, struct run_plan *plan, struct user *user,
 		   struct error *error);
+
+/* Fills in an empty plan and its user. */
+void plan_copy(const struct run_plan *from, struct run_plan *plan, struct user *user);
 void plan_free(struct run_plan *plan);
 
 /* Takes a policy's origins and patterns, for the generation of the table that it will have. */

@@ -2,9 +2,7 @@
 /* Takes over a run whose collector died, or whose host restarted. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/pidfd.h>
 
-#include "base/clock.h"
 #include "base/escape.h"
 #include "base/file.h"
 #include "evidence/store.h"
@@ -61,19 +59,6 @@ static int ask_holder_to_stop(const struct session *session, bool stop, struct e
 	return 0;
 }
 
-/* The number may have gone to another process by now, so ask once it is pinned down. */
-static void find_command(struct session *session, pid_t pid)
-{
-	AUTO_FD int process = pid ? pidfd_open(pid, 0) : -1;
-	pid_list members = { 0 };
-
-	backend_members(session->backend, &members);
-	array_for_each(member, &members)
-		if (*member == pid)
-			session->command = (struct child){ pid, move_fd(&process), -1 };
-	array_free(&members);
-}
-
 /* For a run whose log is closed, or cannot be. */
 static int discard(struct session *session)
 {
@@ -113,7 +98,9 @@ static int take_live_run(struct session *session, struct error *error)
 	/* Its collector may have died while the job was stopped. */
 	write_setting(session->cgroup, "cgroup.freeze", "0");
 	if (session->backend && pid)
-		find_command(session, pid);
+		session->command.pidfd = session_open_member(session, pid);
+	if (session->command.pidfd >= 0)
+		session->command.pid = pid;
 	if (session->folder < 0)
 		session->folder = open(session->plan.folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return 0;
@@ -127,7 +114,7 @@ static int take_stored_run(struct session *session, const struct reader *reader,
 	const char *invoker = json_string_value(json_object_get(run, "invoked_by"));
 	SCOPED(user_free) struct user reader_of_folder = { 0 };
 
-	session->plan.boot_time = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+	session->plan.boot_time = boot_time_now();
 	if (invoker && !user_find(invoker, &reader_of_folder, error))
 		session->plan.invoker = reader_of_folder.uid;
 	user_by_uid((uid_t)json_number(run, "uid"), &session->user);
@@ -150,9 +137,8 @@ static int write_outage(struct session *session, const struct reader *reader, u6
 	json_t *run = json_object_get(json_array_get(reader_notes(reader), 0), "run");
 	json_t *since = from ? json_time(from) : json_incref(json_object_get(run, "started"));
 	AUTO(json_decref)
-	json_t *note =
-		json_pack("{s:{s:[{s:o?, s:o}]}}", "evidence", "outages", "from", since, "to",
-			  json_time(session->plan.boot_time + clock_now(CLOCK_BOOTTIME)));
+	json_t *note = json_pack("{s:{s:[{s:o?, s:o}]}}", "evidence", "outages", "from", since,
+				 "to", json_time(session_now(session)));
 
 	writer_note(session->writer, note);
 	return writer_seal(session->writer, session->position, error);

@@ -157,6 +157,11 @@ void session_note(const struct session *session, json_t *facts)
 	json_decref(facts);
 }
 
+u64 boot_time_now(void)
+{
+	return clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
+}
+
 u64 session_now(const struct session *session)
 {
 	return session->plan.boot_time + clock_now(CLOCK_BOOTTIME);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/signalfd.h>
 
 #include "evidence/key.h"
 #include "record/capture.h"
@@ -16,6 +17,11 @@
 
 /* From `sworn stop` to the collector. */
 #define STOP_SIGNAL SIGRTMIN
+
+static inline bool is_from_stop(const struct signalfd_siginfo *info)
+{
+	return (int)info->ssi_signo == STOP_SIGNAL && info->ssi_code == SI_QUEUE && !info->ssi_uid;
+}
 
 #define TICK_MILLISECONDS 100
 #define HIGHEST_PRIORITY (-20)
@@ -82,6 +88,9 @@ int session_open_log(struct session *session, const char *policy_file, struct er
 /* Adds facts, which it takes over, to the log. */
 void session_note(const struct session *session, json_t *facts);
 
+/* When the host started, by the wall clock as it is set now. */
+u64 boot_time_now(void);
+
 /* The time for an event or a note of sworn's own. */
 u64 session_now(const struct session *session);
 
@@ -134,6 +143,9 @@ struct grant_request {
 
 int session_grant(struct session *session, const struct grant_request *request, struct asker asker,
 		  struct error *error);
+
+/* Returns a pidfd for that process if the run covers it, else -1. */
+int session_open_member(const struct session *session, pid_t pid);
 
 /* Sends SIGKILL to each process that the run covers. Returns whether there was none. */
 bool session_kill_members(const struct session *session);

@@ -28,13 +28,6 @@ extern setup_step *const command_steps[], *const client_steps[], *const watch_st
 /* Sets the plan's workspace to the real path of `folder`. */
 int setup_workspace(struct setup *setup, const char *folder, struct error *error);
 
-/* Says that a rule is not enforced. Fails with that, unless it may be reported. */
-int setup_fall_short(struct setup *setup, const char *origin, const char *cause, bool report,
-		     struct error *error);
-
-/* Whether a process has our root and mount namespace. */
-bool shares_our_view(pid_t pid);
-
 /* The steps that every run takes, in this order. */
 setup_step setup_policy, setup_need_root, setup_folder, setup_live_file, setup_kernel, setup_log,
 	setup_announce;

@@ -8,6 +8,7 @@
 #include "record/cgroup.h"
 #include "record/channel.h"
 #include "record/places.h"
+#include "record/process.h"
 #include "record/setup.h"
 
 #define FOREIGN_CLIENT "a command in another mount namespace or root than the daemon's needs sudo"

@@ -8,27 +8,18 @@
 #include <sys/vfs.h>
 
 #include "backend/adopt.h"
-#include "base/file.h"
 #include "record/cgroup.h"
 #include "record/places.h"
+#include "record/process.h"
 #include "record/setup.h"
-
-static int open_proc(pid_t pid, const char *name, int flags)
-{
-	AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);
-
-	return open(path, flags | O_CLOEXEC);
-}
 
 static int find_process(struct setup *setup, struct error *error)
 {
 	pid_t pid = setup->request->pid;
-	AUTO_FREE char *file = format_string("/proc/%d/cmdline", pid);
 	AUTO_FREE char *cgroup = cgroup_of_process(pid);
-	struct buffer *command = &setup->command;
 
 	setup->target = pidfd_open(pid, 0);
-	if (setup->target < 0 && errno != ESRCH && !access(file, F_OK))
+	if (setup->target < 0 && errno != ESRCH && process_of_thread(pid))
 		return fail(error, EINVAL, "%d is a thread; name its process", pid);
 	if (setup->target < 0)
 		return fail(error, ESRCH, "there is no process %d", pid);
@@ -38,9 +29,7 @@ static int find_process(struct setup *setup, struct error *error)
 	setup->session->plan.target = format_string("pid %d", pid);
 	if (cgroup)
 		setup->target_cgroup = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	read_file(AT_FDCWD, file, ARGV_BYTES_MAX, command);
-	if (command->size && command->data[command->size - 1])
-		buffer_add_byte(command, '\0');
+	read_arguments_of_process(&setup->command, pid);
 	return 0;
 }
 
@@ -112,8 +101,8 @@ static int take_view(struct setup *setup, struct error *error)
 	session->plan.tmpdir = copy_string(NO_TMPDIR);
 	if (!pid || shares_our_view(pid))
 		return 0;
-	session->root = open_proc(pid, "root", O_PATH | O_DIRECTORY);
-	session->mounts = open_proc(pid, "ns/mnt", O_RDONLY);
+	session->root = open_of_process(pid, "root", O_PATH | O_DIRECTORY);
+	session->mounts = open_of_process(pid, "ns/mnt", O_RDONLY);
 	if (session->root < 0 || session->mounts < 0)
 		return fail(error, ESRCH, "process %d has ended, or is the kernel's own", pid);
 	if (client)

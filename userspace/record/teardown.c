@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 /* Ends what a run left running, and takes away what was made for it. */
 #include <errno.h>
-#include <limits.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 
@@ -13,6 +12,7 @@
 #include "record/cgroup.h"
 #include "record/channel.h"
 #include "record/places.h"
+#include "record/process.h"
 #include "record/session_state.h"
 
 /* A killed process can be stuck in the kernel, as on a dead network filesystem. */
@@ -22,11 +22,9 @@
 static void list_survivor(const struct session *session, pid_t pid, json_t *survivors)
 {
 	SCOPED(buffer_free) struct buffer redacted = { 0 };
-	AUTO_FREE char *link = format_string("/proc/%d/exe", pid);
+	AUTO_FREE char *path = link_of_process(pid, "exe");
 	json_t *survivor = json_pack("{s:i}", "pid", pid);
-	char path[PATH_MAX];
-	ssize_t size = readlink(link, path, sizeof(path));
-	struct text program = { path, size < 0 ? 0 : (size_t)size };
+	struct text program = text_of(path);
 
 	if (session->redactor && redact_name(session->redactor, program, &redacted))
 		program = buffer_text(&redacted);
@@ -45,8 +43,10 @@ static void list_survivors(const struct session *session, json_t *survivors)
 	array_free(&members);
 }
 
-static bool still_member(const struct session *session, pid_t pid)
+/* The number may have gone to another process by now, so ask once it is pinned down. */
+int session_open_member(const struct session *session, pid_t pid)
 {
+	AUTO_FD int process = pidfd_open(pid, 0);
 	pid_list members = { 0 };
 	bool found = false;
 
@@ -54,7 +54,7 @@ static bool still_member(const struct session *session, pid_t pid)
 	array_for_each(member, &members)
 		found = found || *member == pid;
 	array_free(&members);
-	return found;
+	return found ? move_fd(&process) : -1;
 }
 
 bool session_kill_members(const struct session *session)
@@ -63,10 +63,9 @@ bool session_kill_members(const struct session *session)
 	bool none = !backend_members(session->backend, &members) && !members.count;
 
 	array_for_each(pid, &members) {
-		AUTO_FD int process = pidfd_open(*pid, 0);
+		AUTO_FD int process = session_open_member(session, *pid);
 
-		/* Asked again now that the pid cannot come to mean another process. */
-		if (process >= 0 && still_member(session, *pid))
+		if (process >= 0)
 			pidfd_send_signal(process, SIGKILL, NULL, 0);
 	}
 	array_free(&members);

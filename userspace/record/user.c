@@ -2,14 +2,12 @@
 #include "record/user.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/scope.h"
 
@@ -91,27 +89,6 @@ void user_choose_home(struct user *user, const char *home)
 		free(user->home);
 		user->home = real;
 	}
-}
-
-/* The first number after `key`, which has its newline before it; or 0. */
-static unsigned long status_of_process(pid_t pid, const char *key)
-{
-	SCOPED(buffer_free) struct buffer status = { 0 };
-	AUTO_FREE char *file = format_string("/proc/%d/status", pid);
-	const char *line =
-		read_file(AT_FDCWD, file, 1 << 20, &status) ? NULL : strstr(status.data, key);
-
-	return line ? strtoul(line + strlen(key), NULL, 10) : 0;
-}
-
-uid_t uid_of_process(pid_t pid)
-{
-	return (uid_t)status_of_process(pid, "\nUid:");
-}
-
-pid_t parent_of_process(pid_t pid)
-{
-	return (pid_t)status_of_process(pid, "\nPPid:");
 }
 
 void user_free(struct user *user)

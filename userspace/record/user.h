@@ -23,10 +23,6 @@ void user_by_uid(uid_t uid, struct user *out);
 /* Takes `home`, which the user chose, in place of the account's, if the user can reach it. */
 void user_choose_home(struct user *user, const char *home);
 
-/* The real uid of a process, and its parent; 0 if it has ended. */
-uid_t uid_of_process(pid_t pid);
-pid_t parent_of_process(pid_t pid);
-
 void user_free(struct user *user);
 
 /* Becomes the user for good. */
