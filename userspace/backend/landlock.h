@@ -18,11 +18,14 @@
 /* 0 if Landlock is off, or so old that it would refuse every move between folders. */
 int landlock_abi(void);
 
-/* Returns a ruleset that refuses all that this kernel can. */
+/*
+ * Returns a ruleset that refuses all that this kernel can, but for TCP, which the cgroup's programs
+ * judge, and ioctls on a device that may be opened.
+ */
 int landlock_new(void);
 
 /* Grants accesses to the file, or beneath the folder, that a descriptor leads to. */
 int landlock_grant(int ruleset, int fd, bool folder, u32 accesses);
 
-/* Safe between clone and exec. The caller must have set no_new_privs. */
+/* Safe between clone and exec. The caller must have set no_new_privs. -E2BIG past 16 layers. */
 int landlock_enter(int ruleset);

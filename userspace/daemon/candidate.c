@@ -164,3 +164,15 @@ int candidate_prove(const struct daemon *daemon, const struct host_config *confi
 	candidate->edition = json_pack("{s:s, s:o}", "file", ruling->file, "note", note);
 	return 0;
 }
+
+bool candidate_is_policy_of(const struct daemon *daemon, const struct candidate *candidate,
+			    u32 slot)
+{
+	const struct standing *standing = candidate->standing;
+	u32 table = backend_guest(daemon->home, slot)->table;
+	const char *digest = daemon->sessions[slot] ? daemon->sessions[slot]->plan.digest : NULL;
+
+	if (standing_has_table(standing, table))
+		digest = edition_says(standing_edition(standing, table), "sha256");
+	return digest && !strcmp(digest, candidate->ruling.digest);
+}

@@ -66,18 +66,21 @@ static void reload(struct daemon *daemon, struct asker asker)
 {
 	SCOPED(host_config_free) struct host_config config = { 0 };
 	struct error error;
+	int err;
 
 	notify_manager("RELOADING=1");
+	err = host_config_load(daemon->config_path, &config, &error);
+	if (!err)
+		err = rules_apply(daemon, &config, asker, &error);
 	daemon->metrics.reloads++;
-	if (host_config_load(daemon->config_path, &config, &error) ||
-	    rules_apply(daemon, &config, asker, &error)) {
-		daemon->metrics.reloads_failed++;
+	daemon->metrics.reloads_failed += err != 0;
+	if (err < 0)
 		error_set(&error, 0, "%s\nThe rules from before stay in force", error.text);
-	} else {
+	else
 		follow_config(daemon);
+	if (!err)
 		error_set(&error, 0, "reloaded %s, as process %d of uid %u asked",
 			  daemon->config_path, asker.pid, asker.uid);
-	}
 	daemon->notice(error.text);
 	notify_manager("READY=1");
 }
@@ -120,7 +123,8 @@ static void measure(struct loop *loop)
 	metrics->unrecorded_matches = daemon->maps.selections->failed;
 	if (metrics->unrecorded_matches != loop->unrecorded_told)
 		daemon->notice(
-			"a process or a cgroup matched a rule and there was no room to cover it");
+			"a process or a cgroup matched a rule and there was no room to cover it, "
+			"or the cgroup is too many levels deep");
 	loop->unrecorded_told = metrics->unrecorded_matches;
 	if (daemon->config.metrics)
 		tell_once(loop, &loop->metrics_stuck,
@@ -223,6 +227,10 @@ static int start(struct loop *loop, const struct daemon_request *request, struct
 		return err;
 	home_set_clock(daemon);
 	err = rules_apply(daemon, &config, (struct asker){ getpid(), 0 }, error);
+	if (err == RULES_IN_PART) {
+		daemon->notice(error->text);
+		err = 0;
+	}
 	if (!err)
 		follow_config(daemon);
 	if (!err && request->ready_file)

@@ -6,22 +6,23 @@
  */
 #include <errno.h>
 
-#include "daemon/candidate.h"
-#include "history/notes.h"
+#include "daemon/switchover.h"
+#include "host/hierarchy.h"
 #include "policy/match.h"
-#include "record/cgroup.h"
 #include "record/inspect.h"
 
 struct change {
 	struct daemon *daemon;
 	const struct host_config *config;
-	struct asker asker;
+	struct switchover switchover;
 	struct candidate candidates[HOST_RULES_MAX];
 	size_t count;
 	const struct selector *selectors[SELECTORS_MAX]; /* the rules', and then the admins' */
 	struct table table;
 	struct selection selection;
 	u32 unselected; /* cgroups that there was no room for */
+	u32 too_deep;
+	char *first_too_deep;
 };
 
 _Static_assert(HOST_RULES_MAX + HOST_ADMINS_MAX <= SELECTORS_MAX, "each has a place");
@@ -31,6 +32,7 @@ static void change_free(struct change *change)
 	for (size_t i = 0; i < change->count; i++)
 		candidate_free(&change->candidates[i]);
 	table_free(&change->table);
+	free(change->first_too_deep);
 }
 
 static struct standing *claim_standing(const struct daemon *daemon, const char *identity)
@@ -47,12 +49,16 @@ static struct standing *claim_standing(const struct daemon *daemon, const char *
 	return NULL;
 }
 
-static bool has_policy(const struct standing *standing, const struct ruling *ruling)
+static bool is_unchanged(const struct daemon *daemon, const struct candidate *candidate)
 {
-	const json_t *edition = standing_edition(standing, backend_run(standing->slot)->table);
+	return candidate->standing &&
+	       candidate_is_policy_of(daemon, candidate, RUN_SLOT(candidate->standing->handle));
+}
 
-	return json_says(fact(json_object_get(edition, "note"), "policy", "sha256"),
-			 ruling->digest);
+/* A daemon that has just started has yet to see for itself that the kernel refuses anything. */
+static bool is_proved(const struct daemon *daemon, const struct candidate *candidate)
+{
+	return is_unchanged(daemon, candidate) && candidate->standing->table.cells;
 }
 
 static int load(struct change *change, struct error *error)
@@ -70,6 +76,8 @@ static int load(struct change *change, struct error *error)
 		change->selectors[selectors++] = &rule->match;
 		err = candidate_load(change->daemon, config, rule, candidate, error);
 		if (!err)
+			candidate->standing = claim_standing(change->daemon, candidate->identity);
+		if (!err && !is_proved(change->daemon, candidate))
 			err = candidate_prove(change->daemon, config, candidate, error);
 	}
 	array_for_each(admin, &config->admins)
@@ -107,15 +115,17 @@ static int make_standing(struct daemon *daemon, struct candidate *candidate, str
  */
 static int stage(struct change *change, struct candidate *candidate, struct error *error)
 {
-	struct standing *standing = claim_standing(change->daemon, candidate->identity);
+	struct standing *standing = candidate->standing;
 	u32 generation;
 	int err = 0;
 
-	candidate->standing = standing;
 	if (!standing) {
 		err = make_standing(change->daemon, candidate, error);
-	} else if (candidate->plan.ambient || has_policy(standing, &candidate->ruling)) {
+	} else if (candidate->plan.ambient || is_unchanged(change->daemon, candidate)) {
 		candidate->table = backend_run(standing->slot)->table;
+		return 0;
+	} else if (!switchover_make_room(&change->switchover, candidate)) {
+		candidate->held = true;
 		return 0;
 	} else if (backend_prepare_table(standing->slot, &candidate->ruling.table,
 					 &candidate->table)) {
@@ -135,6 +145,8 @@ static int stage(struct change *change, struct candidate *candidate, struct erro
 
 static int give_names(struct candidate *candidate, struct error *error)
 {
+	if (candidate->held)
+		return 0;
 	if (candidate->is_new)
 		inspect_infer_names(&candidate->ruling, 0);
 	return inspect_give_names(candidate->standing->slot, &candidate->ruling, error);
@@ -142,8 +154,12 @@ static int give_names(struct candidate *candidate, struct error *error)
 
 static int stage_all(struct change *change, struct error *error)
 {
-	int err = pump_flush(change->daemon->pump, error);
+	int err;
 
+	/* The disk may have been freed just now, and a run that has no log cannot be moved. */
+	change->daemon->retry_at = 0;
+	runs_discover(change->daemon);
+	err = pump_flush(change->daemon->pump, error);
 	for (size_t i = 0; i < change->count && !err; i++)
 		err = stage(change, &change->candidates[i], error);
 	for (size_t i = 0; i < change->count && !err; i++)
@@ -157,53 +173,15 @@ static int stage_all(struct change *change, struct error *error)
 	return err;
 }
 
-/* One that `sworn reload` gave a policy of its own goes back to the rule's. */
-static void switch_run(const struct change *change, const struct candidate *candidate,
-		       struct session *session)
-{
-	u32 table = backend_run(session->backend)->table;
-	struct next_policy next = { &candidate->ruling, candidate->table };
-	bool shares = !session->plan.ambient && TABLE_INDEX_OF(table) / TABLES_PER_RUN ==
-							RUN_SLOT(candidate->standing->handle);
-	struct error error;
-	int err = 0;
-
-	if (shares &&
-	    (table != next.table || strcmp(session->plan.digest, next.ruling->digest) != 0))
-		err = session_switch_policy(session, &next, change->asker, &error);
-	else if (!shares && strcmp(session->plan.digest, next.ruling->digest) != 0)
-		err = session_reload(session, next.ruling, change->asker, &error);
-	session->table = &candidate->standing->table;
-	if (!err)
-		return;
-	error_set(&error, 0, "the reload of run %s is not in its log: %s", session->plan.id,
-		  error.text);
-	change->daemon->notice(error.text);
-	/* The next reload reuses the old table's place. */
-	if (shares)
-		backend_switch_table(session->backend, next.table);
-}
-
 static void switch_policies(struct change *change)
 {
-	struct daemon *daemon = change->daemon;
-
 	for (size_t i = 0; i < change->count; i++)
-		backend_switch_table(change->candidates[i].standing->slot,
-				     change->candidates[i].table);
+		switchover_rule(&change->switchover, &change->candidates[i]);
 	/* After this, every copy of an old policy that there will ever be has been made. */
-	backend_settle(daemon->home);
-	runs_discover(daemon);
-	for (size_t i = 0; i < change->count; i++) {
-		struct candidate *candidate = &change->candidates[i];
-
-		for (u32 slot = 0; slot < RUNS_MAX; slot++)
-			if (is_run_of(daemon->sessions[slot], candidate->standing))
-				switch_run(change, candidate, daemon->sessions[slot]);
-		table_free(&candidate->standing->table);
-		candidate->standing->table = candidate->ruling.table;
-		candidate->ruling.table = (struct table){ 0 };
-	}
+	backend_settle(change->daemon->home);
+	runs_discover(change->daemon);
+	for (size_t i = 0; i < change->count; i++)
+		switchover_runs(&change->switchover, &change->candidates[i]);
 }
 
 static void select_one(struct selection *selection, size_t index, const struct selector *selector,
@@ -225,6 +203,11 @@ static void match_cgroup(void *context, const char *path, u64 id)
 	u32 standing =
 		rank_allows(rank) ? change->selection.standing[rank_rule(rank) - FIRST_RULE] : 0;
 
+	if (standing && cgroup_depth(path) >= CGROUP_DEPTH_MAX) {
+		if (!change->too_deep++)
+			change->first_too_deep = copy_string(path);
+		standing = 0;
+	}
 	change->unselected += select_cgroup(&change->daemon->maps, id, path, standing) != 0;
 }
 
@@ -244,6 +227,19 @@ static void switch_selectors(struct change *change)
 	__atomic_store_n(&all->home, backend_run(daemon->home)->handle, __ATOMIC_RELEASE);
 	backend_settle(daemon->home);
 	cgroup_walk(match_cgroup, change);
+}
+
+static void tell_of_deep_cgroups(const struct change *change)
+{
+	struct error words;
+
+	if (!change->too_deep)
+		return;
+	error_set(&words, 0,
+		  "%u cgroups match a selector and are NOT selected, being more than %d levels "
+		  "deep; one is %s",
+		  change->too_deep, CGROUP_DEPTH_MAX - 1, change->first_too_deep);
+	change->daemon->notice(words.text);
 }
 
 /* Returns whether there was one. */
@@ -272,19 +268,20 @@ static int adopt_running(const struct change *change, struct error *error)
 	if (!err && (left_out || change->unselected)) {
 		error_set(error, 0,
 			  "%u threads and %u cgroups match a rule and are NOT covered: a process "
-			  "has room "
-			  "for %d runs, and the host for %d selected cgroups",
+			  "has room for %d runs, and the host for %d selected cgroups",
 			  left_out, change->unselected, RUNS_PER_TASK, CGROUPS_SELECTED_MAX);
 		daemon->notice(error->text);
 	}
-	return err ? err : pump_flush(daemon->pump, error);
+	return err;
 }
 
 int rules_apply(struct daemon *daemon, struct host_config *config, struct asker asker,
 		struct error *error)
 {
 	SCOPED(change_free)
-	struct change change = { .daemon = daemon, .config = config, .asker = asker };
+	struct change change = { .daemon = daemon,
+				 .config = config,
+				 .switchover = { daemon, asker } };
 	int err = load(&change, error);
 
 	if (!err)
@@ -294,12 +291,20 @@ int rules_apply(struct daemon *daemon, struct host_config *config, struct asker 
 	runs_offer_spares(daemon);
 	switch_policies(&change);
 	switch_selectors(&change);
-	if (adopt_running(&change, error))
+	tell_of_deep_cgroups(&change);
+	err = adopt_running(&change, error);
+	if (err || pump_flush(daemon->pump, error))
 		daemon->notice(error->text);
 	host_config_free(&daemon->config);
 	daemon->config = *config;
 	*config = (struct host_config){ 0 };
-	return 0;
+	if (!err && !change.switchover.incomplete)
+		return 0;
+	error_set(error, 0,
+		  "%s is applied only in part: some rules from before stay in force. SIGHUP tries "
+		  "again",
+		  daemon->config_path);
+	return RULES_IN_PART;
 }
 
 static void forget_cgroup(void *context, const char *path, u64 id)

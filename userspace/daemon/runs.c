@@ -13,9 +13,20 @@ static u32 pattern_of(const volatile struct run *run)
 	return run->standing ? run->standing : run->last_handle;
 }
 
-bool is_run_of(const struct session *session, const struct standing *standing)
+/* A rule for programs or cgroups gets a log of its own only if its standing run is ever used. */
+static volatile struct run *run_in_use(const struct daemon *daemon, u32 slot)
 {
-	return session && pattern_of(backend_run(session->backend)) == standing->handle;
+	volatile struct run *run = backend_guest(daemon->home, slot);
+
+	return run && (run->standing || run->ambient || run->attempted) ? run : NULL;
+}
+
+volatile struct run *run_of_rule(const struct daemon *daemon, const struct standing *standing,
+				 u32 slot)
+{
+	volatile struct run *run = run_in_use(daemon, slot);
+
+	return run && pattern_of(run) == standing->handle ? run : NULL;
 }
 
 static struct standing *standing_of(const struct daemon *daemon, const volatile struct run *run)
@@ -80,14 +91,12 @@ static void free_slot(const struct daemon *daemon, u32 slot)
 		daemon->notice(error.text);
 }
 
-/* A rule for programs or cgroups gets a log of its own only if its standing run is ever used. */
 static void discover(struct daemon *daemon, u32 slot)
 {
-	volatile struct run *run =
-		daemon->sessions[slot] ? NULL : backend_guest(daemon->home, slot);
+	volatile struct run *run = daemon->sessions[slot] ? NULL : run_in_use(daemon, slot);
 	const struct standing *standing;
 
-	if (!run || !(run->standing || run->ambient || run->attempted) || is_backing_off(daemon))
+	if (!run || is_backing_off(daemon))
 		return;
 	standing = standing_of(daemon, run);
 	if (standing)
@@ -189,6 +198,18 @@ void runs_tend(struct daemon *daemon)
 	conclude_ended(daemon);
 }
 
+/* Its table goes with its rule, and so does all that a log could be started from. */
+static void abandon(const struct daemon *daemon, u32 slot)
+{
+	volatile struct run *run = backend_guest(daemon->home, slot);
+	AUTO_FREE char *words =
+		format_string("run %s ends with its rule and never had a log; %llu events are lost",
+			      backend_run_id(daemon->home, run->last_handle), run->attempted);
+
+	daemon->notice(words);
+	free_slot(daemon, slot);
+}
+
 void runs_drop_standing(struct daemon *daemon, struct standing *standing)
 {
 	u32 own = RUN_SLOT(standing->handle);
@@ -202,8 +223,12 @@ void runs_drop_standing(struct daemon *daemon, struct standing *standing)
 	for (u32 slot = 0; slot < RUNS_MAX; slot++) {
 		struct session *session = daemon->sessions[slot];
 
-		if (!is_run_of(session, standing))
+		if (!run_of_rule(daemon, standing, slot))
 			continue;
+		if (!session) {
+			abandon(daemon, slot);
+			continue;
+		}
 		session->table = NULL;
 		session->ended_by = session->ended_by ? session->ended_by : "stop";
 	}

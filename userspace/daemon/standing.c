@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "history/notes.h"
+
 #define RULES_DIR RUNTIME_DIR "/rules"
 
 void standing_free(struct standing *standing)
@@ -20,9 +22,21 @@ void standing_free(struct standing *standing)
 	free(standing);
 }
 
+bool standing_has_table(const struct standing *standing, u32 table)
+{
+	if (standing->plan.ambient)
+		return !TABLE_GENERATION_OF(table);
+	return TABLE_INDEX_OF(table) / TABLES_PER_RUN == RUN_SLOT(standing->handle);
+}
+
 const json_t *standing_edition(const struct standing *standing, u32 table)
 {
 	return standing->editions[TABLE_GENERATION_OF(table) % 2];
+}
+
+const char *edition_says(const json_t *edition, const char *key)
+{
+	return json_string_value(fact(json_object_get(edition, "note"), "policy", key));
 }
 
 static char *file_of(u32 handle)

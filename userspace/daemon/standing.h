@@ -22,8 +22,14 @@ struct standing {
 void standing_free(struct standing *standing);
 DEFINE_AUTO(struct standing, standing_free)
 
-/* The edition that a table of this rule's was compiled from. */
+/* Whether a run with that table has it from the rule, and not from a reload of its own. */
+bool standing_has_table(const struct standing *standing, u32 table);
+
+/* The edition that such a table was compiled from. */
 const json_t *standing_edition(const struct standing *standing, u32 table);
+
+/* The "name" or the "sha256" of its policy. */
+const char *edition_says(const json_t *edition, const char *key);
 
 int standing_save(const struct standing *standing, struct error *error);
 

@@ -54,7 +54,12 @@ int home_give_up(struct daemon *daemon, struct error *error);
 
 void daemon_wake_on(const struct daemon *daemon, int fd, u32 slot);
 
-/* Puts `config` in force, and takes it over. If it fails before any change, the old one stays. */
+#define RULES_IN_PART 1
+
+/*
+ * Puts `config` in force, and takes it over. If it fails, the old one stays. Returns RULES_IN_PART
+ * if something from before stays in force beside it: notices say what, and `error` sums it up.
+ */
 int rules_apply(struct daemon *daemon, struct host_config *config, struct asker asker,
 		struct error *error);
 
@@ -87,8 +92,9 @@ void runs_drop_standing(struct daemon *daemon, struct standing *standing);
 /* Frees the spares, and whatever else shares the ring. */
 void runs_free_slots(const struct daemon *daemon);
 
-/* Whether the session is the rule's own run, or a copy of it. */
-bool is_run_of(const struct session *session, const struct standing *standing);
+/* What is in that slot if it is the rule's own run, in use, or a copy of it. It may have no log. */
+volatile struct run *run_of_rule(const struct daemon *daemon, const struct standing *standing,
+				 u32 slot);
 
 /* Starts a process to collect for each ordinary user who asks, and forgets those that have ended.
  */

@@ -7,11 +7,13 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include "host/hierarchy.h"
 #include "policy/glob.h"
 #include "policy/path.h"
 #include "policy/quota.h"
 #include "policy/suggest.h"
 #include "policy/trail.h"
+#include "selection.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 
@@ -127,6 +129,26 @@ static int read_exe(const struct node *node, struct selector *out, struct error 
 	return err ? err : join_alternatives(node, &globs, &out->pattern, error);
 }
 
+/* Beside cgroup v1, the hierarchy is mounted one folder further down. */
+static const char *without_mount(const char *glob)
+{
+	const char *const mounts[] = { cgroup_root(), CGROUP_MOUNT };
+
+	for (size_t i = 0; i < COUNT_OF(mounts); i++)
+		if (mounts[i] && path_within(text_of(glob), text_of(mounts[i])))
+			return glob + strlen(mounts[i]);
+	return glob;
+}
+
+static int least_depth(const char *glob)
+{
+	int depth = cgroup_depth(glob);
+
+	for (const char *any = glob; (any = strstr(any, "/**/")); any += strlen("/**"))
+		depth--;
+	return depth;
+}
+
 static int read_cgroup(const struct node *node, struct selector *out, struct error *error)
 {
 	SCOPED(patterns_free) pattern_list patterns = { 0 };
@@ -134,10 +156,13 @@ static int read_cgroup(const struct node *node, struct selector *out, struct err
 	int err = expand_path(node, "cgroup", &patterns, error);
 
 	array_for_each(pattern, &patterns) {
-		const char *glob = pattern->glob;
+		const char *glob = without_mount(pattern->glob);
 
-		if (path_within(text_of(glob), text_of(CGROUP_MOUNT)))
-			glob += strlen(CGROUP_MOUNT);
+		if (least_depth(glob) >= CGROUP_DEPTH_MAX)
+			return fail_at(node, error,
+				       "that cgroup is %d levels deep, and the limit is %d; select "
+				       "one above it",
+				       least_depth(glob), CGROUP_DEPTH_MAX - 1);
 		array_push(&globs, format_string("%s%s", glob, pattern->recursive ? "/**" : ""));
 	}
 	out->kind = SELECT_CGROUP;
@@ -160,19 +185,18 @@ static void add_unit_name(struct buffer *out, const char *name)
 static int add_unit_glob(const struct node *node, const char *name, string_list *out,
 			 struct error *error)
 {
-	static const char *const with_cgroup[] = { ".service", ".scope", ".slice", ".socket",
-						   ".mount",   ".swap",	 NULL };
 	static const char *const without[] = { ".timer",  ".target",	".path",
 					       ".device", ".automount", NULL };
 	const char *dot = strrchr(name, '.');
-	bool typed = dot && (word_index(dot, with_cgroup) >= 0 || strpbrk(dot, "*?["));
 
 	if (dot && word_index(dot, without) >= 0)
 		return fail_at(node, error, "a %s unit has no processes; name the service", dot);
 	if (strstr(name, "@.") || (*name && name[strlen(name) - 1] == '@'))
 		return fail_at(node, error,
 			       "a template has no processes; write @* for its instances");
-	array_push(out, format_string("/**/%s%s", name, typed ? "" : ".service"));
+	array_push(out, format_string("/**/%s%s", name, unit_missing_type(name)));
+	if (unit_may_be_escaped(name))
+		array_push(out, format_string("/**/_%s%s", name, unit_missing_type(name)));
 	return 0;
 }
 

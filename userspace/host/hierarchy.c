@@ -10,6 +10,8 @@
 
 #include "base/memory.h"
 #include "base/scope.h"
+#include "base/text.h"
+#include "policy/suggest.h"
 
 const char *cgroup_root(void)
 {
@@ -37,10 +39,69 @@ void cgroup_walk(void (*visit)(void *context, const char *path, u64 id), void *c
 		fts_close(tree);
 }
 
+struct id_search {
+	u64 id;
+	char *found;
+};
+
+static void compare_id(void *context, const char *path, u64 id)
+{
+	struct id_search *search = context;
+
+	if (id == search->id && !search->found)
+		search->found = copy_string(path);
+}
+
+char *cgroup_with_id(u64 id)
+{
+	struct id_search search = { .id = id };
+
+	cgroup_walk(compare_id, &search);
+	return search.found;
+}
+
+int cgroup_depth(const char *path)
+{
+	struct text rest = text_of(path), name;
+	int depth = 0;
+
+	while (path_next_name(&rest, &name))
+		depth++;
+	return depth;
+}
+
+const char *unit_missing_type(const char *name)
+{
+	static const char *const with_cgroup[] = { ".service", ".scope", ".slice", ".socket",
+						   ".mount",   ".swap",	 NULL };
+	const char *dot = strrchr(name, '.');
+
+	return dot && (word_index(dot, with_cgroup) >= 0 || strpbrk(dot, "*?[")) ? "" : ".service";
+}
+
+bool unit_may_be_escaped(const char *name)
+{
+	static const char *const taken[] = { "",	"cgroup", "cpu",   "cpuacct",
+					     "cpuset",	"io",	  "blkio", "memory",
+					     "devices", "pids",	  NULL };
+	AUTO_FREE char *stem = copy_bytes(name, strcspn(name, "."));
+
+	return *name == '_' || !strncmp(name, "bpf-", 4) || word_index(stem, taken) >= 0;
+}
+
 struct unit_search {
-	char *name;
+	const char *written, *name;
 	char *found[2];
 };
+
+static bool is_cgroup_of_unit(const char *cgroup, const struct unit_search *search)
+{
+	if (*cgroup == '_' && unit_may_be_escaped(search->name) &&
+	    !strcmp(cgroup + 1, search->name))
+		return true;
+	return !strcmp(cgroup, search->name) ||
+	       (strchr(cgroup, '.') && !strcmp(cgroup, search->written));
+}
 
 static void compare_unit(void *context, const char *path, u64 id)
 {
@@ -48,15 +109,15 @@ static void compare_unit(void *context, const char *path, u64 id)
 	const char *slash = strrchr(path, '/');
 
 	(void)id;
-	if (slash && !strcmp(slash + 1, search->name) && !search->found[1])
+	if (slash && is_cgroup_of_unit(slash + 1, search) && !search->found[1])
 		search->found[search->found[0] ? 1 : 0] =
 			format_string("%s%s", cgroup_root(), path);
 }
 
 int cgroup_of_unit(const char *unit, char **path, struct error *error)
 {
-	AUTO_FREE char *name = format_string("%s%s", unit, strchr(unit, '.') ? "" : ".service");
-	struct unit_search search = { .name = name };
+	AUTO_FREE char *name = format_string("%s%s", unit, unit_missing_type(unit));
+	struct unit_search search = { .written = unit, .name = name };
 	int err = 0;
 
 	cgroup_walk(compare_unit, &search);

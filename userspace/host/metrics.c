@@ -33,7 +33,7 @@ static void add_metrics(struct buffer *out, const struct host_metrics *metrics)
 		{ "ring_waiting_bytes", metrics->ring_waiting, "Bytes not yet collected." },
 		{ "config_reloads_total", metrics->reloads, "Reloads, failed ones included." },
 		{ "config_reloads_failed_total", metrics->reloads_failed,
-		  "Reloads that left the old config in force." },
+		  "Reloads that left the old config in force, or part of it." },
 		{ "unrecorded_matches_total", metrics->unrecorded_matches,
 		  "Matches of a selector for which no run could be started." },
 	};

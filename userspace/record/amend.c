@@ -13,16 +13,20 @@
 
 #define GRANT_DURATION_MAX (SECOND * 3600 * 24 * 30)
 
+static int check_room(const struct session *session, struct error *error)
+{
+	if (session->plan.changes >= CHANGES_MAX)
+		return fail(error, ENOSPC, "a run takes %d reloads and grants, which is the limit",
+			    CHANGES_MAX);
+	return 0;
+}
+
 /* Writes the event, whose result is yet to come, and gives its seq. */
 static int log_intent(struct session *session, struct event *event, struct asker asker,
 		      struct error *error)
 {
-	int err;
+	int err = pump_drain(session->pump, error);
 
-	if (session->plan.changes >= CHANGES_MAX)
-		return fail(error, ENOSPC, "a run takes %d reloads and grants, which is the limit",
-			    CHANGES_MAX);
-	err = pump_drain(session->pump, error);
 	if (err)
 		return err;
 	session->plan.changes++;
@@ -55,17 +59,17 @@ static void log_result(struct session *session, const struct event *event, int e
 	collector_seal(session->collector, session->pump->ring->position, &ignored);
 }
 
-static int store_policy(struct session *session, const struct ruling *ruling, json_t *entry,
+static int store_policy(struct session *session, const struct next_policy *next, json_t *entry,
 			struct error *error)
 {
-	AUTO_FREE char *name = format_string("policy-%.16s.json", ruling->digest);
+	AUTO_FREE char *name = format_string("policy-%.16s.json", next->digest);
 	bool stored = !faccessat(session->folder, name, F_OK, 0);
 	int err = 0;
 
 	if (!stored && session->plan.stored_policies < POLICIES_STORED_MAX) {
-		err = writer_attach(session->writer, name, text_of(ruling->file), error);
-		session->plan.stored_policies++;
+		err = writer_attach(session->writer, name, text_of(next->file), error);
 		stored = !err;
+		session->plan.stored_policies += stored;
 	}
 	json_object_set_new(entry, "file", stored ? json_string(name) : json_null());
 	return err;
@@ -74,17 +78,19 @@ static int store_policy(struct session *session, const struct ruling *ruling, js
 int session_switch_policy(struct session *session, const struct next_policy *next,
 			  struct asker asker, struct error *error)
 {
-	const struct ruling *ruling = next->ruling;
-	struct event event = { .action = ACTION_RELOAD, .detail = text_of(ruling->name) };
-	json_t *entry = json_pack("{s:s}", "sha256", ruling->digest);
-	/* No event of the policy before the last is left, so its rules can make way. */
-	int err = pump_flush(session->pump, error);
+	struct event event = { .action = ACTION_RELOAD, .detail = text_of(next->name) };
+	json_t *entry = json_pack("{s:s}", "sha256", next->digest);
+	int err = check_room(session, error);
 
-	json_set_text(entry, "name", text_of(ruling->name));
+	json_set_text(entry, "name", text_of(next->name));
+	/* No event of the policy before the last is left, so its rules can make way. */
 	if (!err)
-		err = store_policy(session, ruling, entry, error);
+		err = pump_flush(session->pump, error);
+	if (!err)
+		err = store_policy(session, next, entry, error);
 	if (!err) {
-		plan_take_policy(&session->plan, ruling->policy, TABLE_GENERATION_OF(next->table));
+		plan_take_rules(&session->plan, next->origins, next->redactions,
+				TABLE_GENERATION_OF(next->table));
 		session_use_rules(session);
 		err = log_intent(session, &event, asker, error);
 	}
@@ -93,7 +99,7 @@ int session_switch_policy(struct session *session, const struct next_policy *nex
 		backend_run(session->backend)->without_rules = false;
 		session->table = NULL;
 		free(session->plan.digest);
-		session->plan.digest = copy_string(ruling->digest);
+		session->plan.digest = copy_string(next->digest);
 		live_amend(&session->live, plan_to_json(&session->plan), error);
 	}
 	log_result(session, &event, err, "reloads", entry);
@@ -103,11 +109,17 @@ int session_switch_policy(struct session *session, const struct next_policy *nex
 int session_reload(struct session *session, const struct ruling *ruling, struct asker asker,
 		   struct error *error)
 {
-	struct next_policy next = { .ruling = ruling };
-	int err = backend_prepare_table(session->backend, &ruling->table, &next.table);
+	SCOPED(strings_free) string_list origins = { 0 };
+	struct next_policy next = { ruling->name, ruling->digest, ruling->file, &origins,
+				    .redactions = &policy_settings(ruling->policy)->redact };
+	int err = check_room(session, error);
 
 	if (err)
+		return err;
+	err = backend_prepare_table(session->backend, &ruling->table, &next.table);
+	if (err)
 		return fail_system(error, err, "cannot put the policy in the kernel");
+	add_origins(&origins, ruling->policy);
 	err = inspect_give_names(session->backend, ruling, error);
 	if (!err)
 		err = session_switch_policy(session, &next, asker, error);
@@ -165,9 +177,11 @@ int session_grant(struct session *session, const struct grant_request *request, 
 	SCOPED(buffer_free) struct buffer words = { 0 };
 	struct text target = text_of(request->target);
 	struct event event = { .action = ACTION_GRANT };
-	int err = compile_grant(session, request, &ruling, error);
+	int err = check_room(session, error);
 	json_t *entry;
 
+	if (!err)
+		err = compile_grant(session, request, &ruling, error);
 	if (!err)
 		err = inspect_give_names(session->backend, &ruling, error);
 	if (err)

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/scope.h"
+#include "record/process.h"
 
 #define FILE_BYTES_MAX 65536
 #define OPEN_FOLDERS_MAX 16
@@ -30,13 +31,22 @@ static char *find_line(int dir, const char *file, const char *start, struct buff
 	return NULL;
 }
 
-bool cgroup_limits_memory(void)
+static bool mentions(int cgroup, const char *file, const char *words)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
-	AUTO_FD int root = cgroup_root() ? open(cgroup_root(), O_PATH | O_CLOEXEC) : -1;
-	const char *line = find_line(root, "cgroup.controllers", "", &content);
 
-	return line && strstr(line, "memory");
+	read_file(cgroup, file, FILE_BYTES_MAX, &content);
+	return content.size && strstr(content.data, words);
+}
+
+bool cgroup_limits_memory(void)
+{
+	AUTO_FD int root = cgroup_root() ? open(cgroup_root(), O_PATH | O_CLOEXEC) : -1;
+	/* A container's root is not the true one, which alone may have processes as well. */
+	bool occupied =
+		!faccessat(root, "cgroup.events", F_OK, 0) && mentions(root, "cgroup.procs", "\n");
+
+	return mentions(root, "cgroup.controllers", "memory") && !occupied;
 }
 
 char *cgroup_of_process(pid_t pid)
@@ -50,7 +60,7 @@ char *cgroup_of_process(pid_t pid)
 		return NULL;
 	path = format_string("%s%s", cgroup_root(), own[1] ? own : "");
 	/* In a cgroup namespace, the name may be from another root than the mount's. */
-	return strstr(path, "/..") || access(path, F_OK) ? NULL : MOVE(path);
+	return path_within(text_of(own), text_of("/..")) || access(path, F_OK) ? NULL : MOVE(path);
 }
 
 int cgroup_choose(const char *run_id, pid_t caller, bool limit_memory, char **path,
@@ -62,6 +72,10 @@ int cgroup_choose(const char *run_id, pid_t caller, bool limit_memory, char **pa
 		return fail(error, ENOTSUP,
 			    "cgroup v2 is not mounted; mount it with: mount -t cgroup2 none "
 			    "/sys/fs/cgroup");
+	/* At the top, an ordinary user's command would be rid of that user's limits. */
+	if (!parent && !limit_memory && caller != getpid())
+		return fail(error, ENOENT, "cannot find the cgroup of process %d under %s", caller,
+			    cgroup_root());
 	*path = format_string("%s/sworn-%s", parent ? parent : cgroup_root(), run_id);
 	return 0;
 }
@@ -71,18 +85,19 @@ struct process_search {
 	pid_t found;
 };
 
+/* By its threads, since the processes of a threaded cgroup cannot be listed. */
 static void look_for_process(void *context, const char *path, u64 id)
 {
-	SCOPED(buffer_free) struct buffer pids = { 0 };
+	SCOPED(buffer_free) struct buffer threads = { 0 };
 	struct process_search *search = context;
-	AUTO_FREE char *file = format_string("%s%s/cgroup.procs", cgroup_root(), path);
+	AUTO_FREE char *file = format_string("%s%s/cgroup.threads", cgroup_root(), path);
 
 	(void)id;
 	if (search->found || !path_within(text_of(file), text_of(search->within)))
 		return;
-	read_file(AT_FDCWD, file, FILE_BYTES_MAX, &pids);
-	for (char *rest = pids.data; rest && !search->found;) {
-		pid_t pid = (pid_t)strtol(strsep(&rest, "\n"), NULL, 10);
+	read_file(AT_FDCWD, file, FILE_BYTES_MAX, &threads);
+	for (char *rest = threads.data; rest && !search->found;) {
+		pid_t pid = process_of_thread((pid_t)strtol(strsep(&rest, "\n"), NULL, 10));
 
 		search->found = pid == getpid() ? 0 : pid;
 	}
@@ -116,8 +131,20 @@ int cgroup_make(const char *path, u64 memory, struct error *error)
 		mkdir(path, 0755) ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int err;
 
+	if (cgroup < 0 && errno == EAGAIN)
+		return fail(error, EAGAIN,
+			    "cannot make the cgroup %s: one above it has reached its "
+			    "cgroup.max.depth or cgroup.max.descendants",
+			    path);
 	if (cgroup < 0)
 		return fail_system(error, errno, "cannot make the cgroup %s", path);
+	if (mentions(cgroup, "cgroup.type", "invalid")) {
+		rmdir(path);
+		return fail(error, EOPNOTSUPP,
+			    "%s can hold no process, since the cgroup above it is threaded; start "
+			    "sworn from another",
+			    path);
+	}
 	err = memory ? limit_memory(cgroup, memory) : 0;
 	if (err)
 		return fail_system(error, err, "cannot apply budget.memory to %s", path);
@@ -138,6 +165,13 @@ int cgroup_remove(const char *path)
 	if (err && errno == EBUSY)
 		err = nftw(path, remove_folder, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	return err && errno != ENOENT ? -errno : 0;
+}
+
+/* Kills are counted whoever is short of memory, the whole host included. */
+bool cgroup_ran_out_of_memory(int cgroup)
+{
+	return cgroup_figure(cgroup, "memory.events", "oom_kill") &&
+	       cgroup_figure(cgroup, "memory.events.local", "oom");
 }
 
 u64 cgroup_figure(int cgroup, const char *file, const char *key)

@@ -29,5 +29,8 @@ char *cgroup_of_process(pid_t pid);
 /* A process other than the caller in that cgroup or beneath it, or 0. */
 pid_t cgroup_first_process(const char *path);
 
+/* Whether a process was killed because the cgroup had reached its own limit. */
+bool cgroup_ran_out_of_memory(int cgroup);
+
 /* The number after `key` in one of the cgroup's files; 0 if it has none. */
 u64 cgroup_figure(int cgroup, const char *file, const char *key);

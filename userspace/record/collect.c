@@ -49,7 +49,7 @@ static enum budget spent_budget(const struct session *session)
 		return BUDGET_SENT;
 	if (exhausted)
 		return exhausted == REASON_BUDGET_EXECS ? BUDGET_EXECS : BUDGET_PROCESSES;
-	if (plan->limits_memory && cgroup_figure(session->cgroup, "memory.events", "oom_kill"))
+	if (plan->limits_memory && cgroup_ran_out_of_memory(session->cgroup))
 		return BUDGET_MEMORY;
 	/* A command that has exited was not ended by the clock. */
 	if (session->ended_by)

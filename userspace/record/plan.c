@@ -118,16 +118,28 @@ static bool has_string(const string_list *list, const char *string)
 	return false;
 }
 
-void plan_take_policy(struct run_plan *plan, struct policy *policy, u32 generation)
+void add_origins(string_list *out, struct policy *policy)
 {
-	string_list *rules = &plan->rules[generation % 2];
-
-	strings_free(rules);
 	for (u32 rule = FIRST_RULE; rule < policy_rule_end(policy); rule++)
-		array_push(rules, copy_string(policy_rule_origin(policy, rule)));
-	array_for_each(pattern, &policy_settings(policy)->redact)
+		array_push(out, copy_string(policy_rule_origin(policy, rule)));
+}
+
+void plan_take_rules(struct run_plan *plan, const string_list *origins,
+		     const string_list *redactions, u32 generation)
+{
+	strings_free(&plan->rules[generation % 2]);
+	copy_strings(origins, &plan->rules[generation % 2]);
+	array_for_each(pattern, redactions)
 		if (!has_string(&plan->redactions, *pattern))
 			array_push(&plan->redactions, copy_string(*pattern));
+}
+
+void plan_take_policy(struct run_plan *plan, struct policy *policy, u32 generation)
+{
+	SCOPED(strings_free) string_list origins = { 0 };
+
+	add_origins(&origins, policy);
+	plan_take_rules(plan, &origins, &policy_settings(policy)->redact, generation);
 }
 
 void plan_take_limits(struct run_plan *plan, const struct policy_settings *settings)

@@ -60,5 +60,10 @@ void plan_free(struct run_plan *plan);
 
 /* Takes a policy's origins and patterns, for the generation of the table that it will have. */
 void plan_take_policy(struct run_plan *plan, struct policy *policy, u32 generation);
+void plan_take_rules(struct run_plan *plan, const string_list *origins,
+		     const string_list *redactions, u32 generation);
+
+/* Appends the origin of each rule, from FIRST_RULE on. */
+void add_origins(string_list *out, struct policy *policy);
 
 void plan_take_limits(struct run_plan *plan, const struct policy_settings *settings);

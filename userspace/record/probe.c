@@ -21,6 +21,7 @@
 #include "record/cgroup.h"
 
 #define PROBE_PORT 9
+#define NOT_CONFINED 0x80 /* in the child's status, with an errno in place of its bits */
 #define PROBE_SCRIPT "#!/bin/sh\n"
 
 /* A loopback address that nothing else has a reason to use. */
@@ -108,12 +109,15 @@ static int try_all(char *script, bool refused)
 _Noreturn static void be_probe(const struct backend *backend, const struct confinement *confinement,
 			       char *script)
 {
-	int controls;
+	int controls, err;
 
 	start_listener();
 	controls = try_all(script, false);
-	if (backend_enrol(backend, ROLE_PROBE) || confine_apply_to_probe(confinement))
-		_exit(controls);
+	err = backend_enrol(backend, ROLE_PROBE);
+	if (!err)
+		err = confine_apply_to_probe(confinement);
+	if (err)
+		_exit(NOT_CONFINED | -err);
 	_exit(controls | try_all(script, true) << PROBE_KINDS);
 }
 
@@ -207,6 +211,15 @@ static pid_t fork_into(int cgroup)
 	return cgroup < 0 ? fork() : (pid_t)syscall(SYS_clone3, &arguments, sizeof(arguments));
 }
 
+static int explain_refusal(int code, struct error *error)
+{
+	if (code == E2BIG)
+		return fail(error, code,
+			    "sworn was started under 16 Landlock rulesets, and the kernel allows "
+			    "no more");
+	return fail_system(error, code, "cannot put the probes under the policy");
+}
+
 /* Returns the child's bits. An adopted target's cgroup is not sworn's to put a process in. */
 static int run_child(struct backend *backend, const struct confinement *confinement, char *script,
 		     struct error *error)
@@ -230,7 +243,8 @@ static int run_child(struct backend *backend, const struct confinement *confinem
 		be_probe(backend, confinement, script);
 	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
 		return fail_system(error, errno, "cannot run the probes");
-	return WEXITSTATUS(status);
+	status = WEXITSTATUS(status);
+	return status & NOT_CONFINED ? explain_refusal(status - NOT_CONFINED, error) : status;
 }
 
 int probes_run(struct backend *backend, const struct confinement *confinement,

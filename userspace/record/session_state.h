@@ -123,11 +123,15 @@ struct asker {
 
 /* A policy that is in the kernel, and not yet in force. */
 struct next_policy {
-	const struct ruling *ruling;
+	const char *name, *digest, *file; /* as a ruling has them */
+	const string_list *origins, *redactions;
 	u32 table;
 };
 
-/* Logs the change and then makes it. The caller has made sure that it changes rules alone. */
+/*
+ * Logs the change and then makes it; if it cannot be logged, the old policy stays. The caller has
+ * made sure that it changes rules alone.
+ */
 int session_switch_policy(struct session *session, const struct next_policy *next,
 			  struct asker asker, struct error *error);
 

@@ -49,10 +49,32 @@ static int open_cgroup(const char *name)
 	return -1;
 }
 
+/* By its id, since the path that was given may lead through another mount of the hierarchy. */
+static int take_cgroup(struct setup *setup, u64 id, struct error *error)
+{
+	const char *unit = setup->request->unit;
+	struct run_plan *plan = &setup->session->plan;
+	AUTO_FREE char *path = cgroup_with_id(id);
+
+	if (!path)
+		return fail(error, ENOENT, "that cgroup cannot be found under %s", cgroup_root());
+	if (cgroup_depth(path) >= CGROUP_DEPTH_MAX)
+		return fail(
+			error, ENOTSUP,
+			"that cgroup is %d levels deep, and the limit is %d; watch one above it, "
+			"or use --pid",
+			cgroup_depth(path), CGROUP_DEPTH_MAX - 1);
+	plan->watched = format_string("%s%s", cgroup_root(), path);
+	plan->watched_id = id;
+	plan->target = unit ? format_string("unit %s", unit) : format_string("cgroup %s", path);
+	setup->viewer = cgroup_first_process(plan->watched);
+	plan->outlasts_empty = !setup->viewer;
+	return 0;
+}
+
 static int find_cgroup(struct setup *setup, struct error *error)
 {
 	const struct run_request *request = setup->request;
-	struct run_plan *plan = &setup->session->plan;
 	AUTO_FREE char *of_unit = NULL;
 	struct stat status;
 	int err = request->unit ? cgroup_of_unit(request->unit, &of_unit, error) : 0;
@@ -67,14 +89,7 @@ static int find_cgroup(struct setup *setup, struct error *error)
 	if (faccessat(setup->target_cgroup, "cgroup.events", F_OK, 0))
 		return fail(error, EINVAL,
 			    "that is the whole host; use 'sworn daemon' with host: true");
-	plan->watched = path_of_descriptor(setup->target_cgroup);
-	plan->watched_id = status.st_ino;
-	plan->target = request->unit
-			       ? format_string("unit %s", request->unit)
-			       : format_string("cgroup %s", plan->watched + strlen(cgroup_root()));
-	setup->viewer = cgroup_first_process(plan->watched);
-	plan->outlasts_empty = !setup->viewer;
-	return 0;
+	return take_cgroup(setup, status.st_ino, error);
 }
 
 static int find_target(struct setup *setup, struct error *error)

@@ -77,6 +77,23 @@ def test_each_cgroup_that_matches_gets_a_run_even_if_it_is_made_later(world):
     assert early.attempt("read", secret) == "ok"
 
 
+def test_a_match_that_is_too_deep_is_told(world):
+    secret = world.file(world.out / "secret")
+    deepest = make_cgroup(world, "/".join("a" * 29) + "/deep.service")
+    beyond = make_cgroup(world, deepest.parent / "a/deep.service")
+    shells = [Shell(world, cgroup=group) for group in (deepest, beyond)]
+    daemon = Daemon(world, "rules: []")
+
+    said = daemon.reload(rule("unit: deep", "base"))
+
+    assert f"more than 31 levels deep; one is /{beyond.relative_to(CGROUPS)}" in said
+    assert [shell.attempt("read", secret) for shell in shells] == ["EACCES", "ok"]
+    make_cgroup(world, deepest.parent / "b/deep.service")
+    assert b"too many levels deep" in daemon.process.stderr.readline()
+    daemon.lift()
+    assert shells[0].attempt("read", secret) == "ok"
+
+
 def test_a_user_is_covered_on_becoming_it_and_host_and_run_policies_both_apply(world):
     both, host_only, run_only = (world.file(world.out / name) for name in ("both", "host", "run"))
     early = Shell(world, user="tester")
@@ -171,6 +188,7 @@ def test_a_restart_leaves_no_gap_in_enforcement_or_in_the_record(world, ending):
     assert [len(run.denials) for run in runs] == [3, 1]
     assert [run.receipt["verdict"]["evidence"] for run in runs] == ["complete"] * 2
     assert len(runs[0].receipt["evidence"]["outages"]) == 1
+    assert shell.attempt("read", secret) == "ok"
 
 
 @pytest.mark.only_on("6.1")
@@ -216,6 +234,7 @@ def test_metrics_count_and_retention_removes_only_ended_runs(world):
     (live.folder / "ballast").unlink()
     daemon.reload(config)
     daemon.lift()
+    assert world.control([agent, "-c", f"attempt read {secret}"]).lines == ["ok"]
 
 
 def test_a_rule_that_cannot_hold_is_refused_with_its_line(world):
@@ -267,3 +286,7 @@ def test_two_hundred_runs_at_once_are_each_attributed_without_loss(world):
         assert run.receipt["verdict"]["evidence"] == "complete"
         attributed.add(denial["path"])
     assert len(attributed) == len(daemon.lift()) == 200
+    for run in runs[::50]:
+        assert run.denials == [("read", run.receipt["effects"]["denied"][0]["path"])] * 20
+        assert run.verified
+    assert world.control(["attempt", "read", world.out / "secret0"]).lines == ["ok"]

@@ -2,10 +2,18 @@
 
 import hashlib
 import itertools
+import signal
 
 import pytest
 from harness.adoption import Shell, detach, watch
+from harness.faults import kill
 from harness.run import wait_until
+
+
+def assert_readable(world, *paths):
+    """The control: without sworn, nothing refuses these."""
+    calls = [word for path in paths for word in ("read", path)]
+    assert world.control(["attempt", *calls]).lines == ["ok"] * len(paths)
 
 
 def ask(run, line):
@@ -32,6 +40,7 @@ def test_a_reload_swaps_the_rules_and_is_logged_with_who_asked(world):
     assert (entry["name"], entry["by"], entry["seq"]) == (str(after.path), "root", event["seq"])
     assert hashlib.sha256((run.folder / entry["file"]).read_bytes()).hexdigest() == entry["sha256"]
     assert run.receipt["verdict"]["evidence"] == "complete"
+    assert_readable(world, old, new)
 
 
 @pytest.mark.needs("changing a policy")
@@ -51,6 +60,7 @@ def test_a_bad_or_weakening_file_leaves_the_old_policy_in_force(world):
     assert ask(run, f"attempt read {secret}") == "EACCES"
     assert run.finish(status=0).receipt["policy"]["reloads"] == []
     assert "has ended" in world.sworn("reload", run.folder, "-p", "base", status=2).stderr
+    assert_readable(world, secret)
 
 
 @pytest.mark.needs("changing a policy")
@@ -77,6 +87,7 @@ def test_a_hundred_reloads_under_load_give_no_wrong_verdict(world):
     assert seen == rules
     assert len(run.receipt["policy"]["reloads"]) == 100
     assert run.receipt["verdict"]["evidence"] == "complete"
+    assert_readable(world, always, never, first_only)
 
 
 @pytest.mark.needs("changing a policy")
@@ -99,6 +110,7 @@ def test_a_grant_fills_in_and_never_overrides(world):
     assert [(grant["access"], grant["by"]) for grant in run.receipt["policy"]["grants"]] == [
         ("write", "root"), ("exec", "root"), ("connect", "root")]
     assert len(run.events(op="policy", action="grant", result="ok")) == 3
+    assert [world.control(f"attempt {call}").lines for call in calls] == [["ok"]] * 5
 
 
 @pytest.mark.needs("changing a policy")
@@ -106,15 +118,26 @@ def test_a_grant_expires_in_the_kernel(world):
     wanted = world.file(world.out / "wanted")
     agent = Shell(world)
     run = watch(world, "--pid", agent.pid, "-p", "base")
-    world.sworn("grant", run.folder, "read", wanted, "--for", "3s")
-    run.process.kill()
+    assert agent.attempt("read", wanted) == "EACCES"
 
+    # On a busy machine a short grant can be over before it is tried.
+    for seconds in 2, 8, 32, 128:
+        world.sworn("grant", run.folder, "read", wanted, "--for", f"{seconds}s")
+        run.process.send_signal(signal.SIGSTOP)
+        if granted := agent.attempt("read", wanted) == "ok":
+            break
+        run.process.send_signal(signal.SIGCONT)
+    kill(run)
     wait_until(lambda: agent.attempt("read", wanted) == "EACCES", "the grant to end")
 
     world.sworn("stop", run.folder)
-    [grant] = run.finish().receipt["policy"]["grants"]
-    assert grant["time"] < grant["until"]
-    assert all(event["time"] < grant["until"] for event in run.events(path=wanted, result="ok"))
+    grant = run.finish().receipt["policy"]["grants"][-1]
+    allowed = run.events(path=wanted, result="ok")
+    assert granted and {event["rule"] for event in allowed} == {"sworn:grant"}
+    assert all(grant["time"] < event["time"] for event in allowed)
+    assert run.events(path=wanted)[-1]["verdict"] == "deny"
+    assert all(event["time"] < grant["until"] for event in allowed)
+    assert agent.attempt("read", wanted) == "ok"
 
 
 def test_a_watch_without_a_policy_can_be_given_one_to_observe(world):

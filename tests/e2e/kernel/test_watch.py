@@ -90,6 +90,7 @@ def test_a_watch_is_recovered_with_what_happened_meanwhile(world):
     run = watch(world, "--pid", agent.pid, "-p", world.policy(POLICY))
     kill(run)
     assert agent.attempt("read", secret) == "EACCES"
+    assert world.control(["attempt", "read", secret]).lines == ["ok"]
 
     collector = recover(run)
     agent.exit()
@@ -157,6 +158,40 @@ def test_a_cgroup_is_covered_with_what_joins_it_or_one_beneath_it(world):
     assert run.receipt["run"]["target"] == f"cgroup /{top.relative_to(CGROUPS)}"
 
 
+@pytest.mark.guest_only
+def test_a_cgroup_too_deep_to_be_watched_is_refused(world):
+    deepest = make_cgroup(world, "/".join("a" * 30))
+    beyond = make_cgroup(world, deepest / "deep.service")
+    agent = Shell(world, cgroup=beyond)
+
+    for target in ["--cgroup", beyond], ["--unit", "deep"]:
+        assert "32 levels deep, and the limit is 31" in world.sworn(
+            "watch", *target, "--ready-file", "/proc/absent/ready", status=2).stderr
+
+    run = watch(world, "--cgroup", deepest)
+    assert detach(run).event(action="adopt")["pid"] == agent.pid
+
+
+@pytest.mark.guest_only
+def test_a_cgroup_is_found_however_it_is_named_or_typed(world):
+    units = {"memory": "_memory.service", "org.made.up": "org.made.up.service"}
+    targets = [(Shell(world, cgroup=make_cgroup(world, cgroup)), ["--unit", unit])
+               for unit, cgroup in units.items()]
+    threaded = make_cgroup(world, "pool/threads")
+    (threaded / "cgroup.type").write_text("threaded")
+    (elsewhere := world.out / "mount").mkdir()
+    world.control(["mount", "--bind", threaded.parent, elsewhere])
+    world.cleanup.callback(world.control, ["umount", elsewhere])
+    targets.append((Shell(world, cgroup=threaded), ["--cgroup", elsewhere / "threads"]))
+
+    for agent, target in targets:
+        run = watch(world, *target)
+        agent.exit()
+        assert run.finish(status=0).event(action="adopt")["pid"] == agent.pid
+
+    assert run.receipt["run"]["target"] == f"cgroup /{threaded.relative_to(CGROUPS)}"
+
+
 def test_an_empty_cgroup_is_watched_until_it_is_removed(world):
     group = make_cgroup(world, "jobs")
     run = watch(world, "--cgroup", group)
@@ -179,6 +214,7 @@ def test_a_budget_ends_adopted_processes_and_does_not_free_them(world):
     run.finish(status=124)
     assert agent.command.process.wait() == -signal.SIGKILL
     assert run.receipt["run"]["ended_by"] == "budget:execs"
+    assert Shell(world).ask("/bin/true; /bin/true; echo done") == "done"
 
 
 @pytest.mark.guest_only

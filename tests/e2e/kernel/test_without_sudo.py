@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from harness.adoption import Daemon, Shell, await_file, detach, watch
+from harness.adoption import Daemon, Shell, await_file, detach, make_cgroup, start_outside, watch
 from harness.run import Run
 from harness.world import TESTER
 
@@ -86,6 +86,19 @@ def test_the_users_paths_are_opened_with_the_users_rights(world, daemon):
     assert not (world.ws / "ran").exists() and not list(roots.iterdir())
     assert roots.stat().st_mode & 0o777 == 0o755
     daemon.closed_runs(1)
+
+
+def test_a_users_command_is_never_put_outside_that_users_cgroup(world, daemon):
+    own = make_cgroup(world, "hidden/own")
+    script = f"""
+        mount -t tmpfs cover {own.parent}
+        setpriv --reuid 2000 --regid 2000 --clear-groups sworn run -- touch ran
+        status=$?; umount {own.parent}; exit $status
+    """
+
+    refused = start_outside(world, script, cgroup=own).finish(status=125)
+
+    assert "cannot find the cgroup" in refused.stderr and not (world.ws / "ran").exists()
 
 
 def test_a_user_watches_only_their_own_processes(world, daemon):

@@ -114,6 +114,9 @@ Test(host_config, selectors_mean_what_people_write)
 		{ "unit: bot@*", "/a/b/bot@1.service", "/a/bot@1.scope" },
 		{ "unit: bot.*", "/bot.scope", "/bot" },
 		{ "unit: '{a,b.scope}'", "/x/a.service", "/x/b.service" },
+		{ "unit: memory", "/system.slice/_memory.service", "/__memory.service" },
+		{ "unit: _a.scope", "/__a.scope", "/a.scope" },
+		{ "unit: memos", "/memos.service", "/_memos.service" },
 		{ "unit: a\\x2db", "/a\\x2db.service", "/ax2db.service" },
 	};
 
@@ -207,4 +210,18 @@ Test(host_config, the_limits_are_exact)
 {
 	expect_limit("rules", "{match: {user: 1}, policy: base}", 32);
 	expect_limit("admin", "user: 1", 16);
+}
+
+Test(host_config, a_cgroup_deeper_than_the_kernel_looks_is_refused)
+{
+	SCOPED(buffer_free) struct buffer source = { 0 };
+
+	buffer_add_string(&source, "admin:\n  cgroup: /sys/fs/cgroup/**");
+	for (int level = 0; level < 31; level++)
+		buffer_add_string(&source, "/a");
+	load(source.data);
+	buffer_add_string(&source, "/*");
+	cr_expect_eq(try_load(source.data), -EINVAL);
+	cr_expect(strstr(error.text, "d.yaml:2:11: that cgroup is 32 levels deep"), "%s",
+		  error.text);
 }
