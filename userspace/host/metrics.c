@@ -28,12 +28,12 @@ static void add_metrics(struct buffer *out, const struct host_metrics *metrics)
 	} plain[] = {
 		{ "runs_live", metrics->runs_live, "Runs that the daemon is collecting." },
 		{ "runs_started_total", metrics->runs_started, "Runs started." },
-		{ "denials_total", metrics->denials, "Attempts that the kernel refused." },
+		{ "denials_total", metrics->denials, "Recorded attempts that were refused." },
 		{ "events_lost_total", metrics->lost, "Events that could not be recorded." },
 		{ "ring_waiting_bytes", metrics->ring_waiting, "Bytes not yet collected." },
 		{ "config_reloads_total", metrics->reloads, "Reloads, failed ones included." },
 		{ "config_reloads_failed_total", metrics->reloads_failed,
-		  "Reloads that left the old config in force." },
+		  "Reloads that left the old config in force, or part of it." },
 		{ "unrecorded_matches_total", metrics->unrecorded_matches,
 		  "Matches of a selector for which no run could be started." },
 	};

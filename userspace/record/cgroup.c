@@ -3,29 +3,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <ftw.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/scope.h"
+#include "record/process.h"
 
 #define FILE_BYTES_MAX 65536
 #define OPEN_FOLDERS_MAX 16
-
-const char *cgroup_root(void)
-{
-	static const char *const places[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
-	struct statfs info;
-
-	for (size_t i = 0; i < COUNT_OF(places); i++)
-		if (!statfs(places[i], &info) && info.f_type == CGROUP2_SUPER_MAGIC)
-			return places[i];
-	return NULL;
-}
 
 /* Returns the rest of the line that starts with `start`, within `content`; or NULL. */
 static char *find_line(int dir, const char *file, const char *start, struct buffer *content)
@@ -44,13 +31,22 @@ static char *find_line(int dir, const char *file, const char *start, struct buff
 	return NULL;
 }
 
-bool cgroup_limits_memory(void)
+static bool mentions(int cgroup, const char *file, const char *words)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
-	AUTO_FD int root = cgroup_root() ? open(cgroup_root(), O_PATH | O_CLOEXEC) : -1;
-	const char *line = find_line(root, "cgroup.controllers", "", &content);
 
-	return line && strstr(line, "memory");
+	read_file(cgroup, file, FILE_BYTES_MAX, &content);
+	return content.size && strstr(content.data, words);
+}
+
+bool cgroup_limits_memory(void)
+{
+	AUTO_FD int root = cgroup_root() ? open(cgroup_root(), O_PATH | O_CLOEXEC) : -1;
+	/* A container's root is not the true one, which alone may have processes as well. */
+	bool occupied =
+		!faccessat(root, "cgroup.events", F_OK, 0) && mentions(root, "cgroup.procs", "\n");
+
+	return mentions(root, "cgroup.controllers", "memory") && !occupied;
 }
 
 char *cgroup_of_process(pid_t pid)
@@ -64,7 +60,7 @@ char *cgroup_of_process(pid_t pid)
 		return NULL;
 	path = format_string("%s%s", cgroup_root(), own[1] ? own : "");
 	/* In a cgroup namespace, the name may be from another root than the mount's. */
-	return strstr(path, "/..") || access(path, F_OK) ? NULL : MOVE(path);
+	return path_within(text_of(own), text_of("/..")) || access(path, F_OK) ? NULL : MOVE(path);
 }
 
 int cgroup_choose(const char *run_id, pid_t caller, bool limit_memory, char **path,
@@ -76,23 +72,12 @@ int cgroup_choose(const char *run_id, pid_t caller, bool limit_memory, char **pa
 		return fail(error, ENOTSUP,
 			    "cgroup v2 is not mounted; mount it with: mount -t cgroup2 none "
 			    "/sys/fs/cgroup");
+	/* At the top, an ordinary user's command would be rid of that user's limits. */
+	if (!parent && !limit_memory && caller != getpid())
+		return fail(error, ENOENT, "cannot find the cgroup of process %d under %s", caller,
+			    cgroup_root());
 	*path = format_string("%s/sworn-%s", parent ? parent : cgroup_root(), run_id);
 	return 0;
-}
-
-void cgroup_walk(void (*visit)(void *context, const char *path, u64 id), void *context)
-{
-	char *const roots[] = { (char *)cgroup_root(), NULL };
-	FTS *tree =
-		roots[0] ? fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL) : NULL;
-	const FTSENT *entry;
-	struct stat status;
-
-	while (tree && (entry = fts_read(tree)))
-		if (entry->fts_info == FTS_D && !lstat(entry->fts_path, &status))
-			visit(context, entry->fts_path + strlen(roots[0]), status.st_ino);
-	if (tree)
-		fts_close(tree);
 }
 
 struct process_search {
@@ -100,18 +85,19 @@ struct process_search {
 	pid_t found;
 };
 
+/* By its threads, since the processes of a threaded cgroup cannot be listed. */
 static void look_for_process(void *context, const char *path, u64 id)
 {
-	SCOPED(buffer_free) struct buffer pids = { 0 };
+	SCOPED(buffer_free) struct buffer threads = { 0 };
 	struct process_search *search = context;
-	AUTO_FREE char *file = format_string("%s%s/cgroup.procs", cgroup_root(), path);
+	AUTO_FREE char *file = format_string("%s%s/cgroup.threads", cgroup_root(), path);
 
 	(void)id;
 	if (search->found || !path_within(text_of(file), text_of(search->within)))
 		return;
-	read_file(AT_FDCWD, file, FILE_BYTES_MAX, &pids);
-	for (char *rest = pids.data; rest && !search->found;) {
-		pid_t pid = (pid_t)strtol(strsep(&rest, "\n"), NULL, 10);
+	read_file(AT_FDCWD, file, FILE_BYTES_MAX, &threads);
+	for (char *rest = threads.data; rest && !search->found;) {
+		pid_t pid = process_of_thread((pid_t)strtol(strsep(&rest, "\n"), NULL, 10));
 
 		search->found = pid == getpid() ? 0 : pid;
 	}
@@ -123,41 +109,6 @@ pid_t cgroup_first_process(const char *path)
 
 	cgroup_walk(look_for_process, &search);
 	return search.found;
-}
-
-struct unit_search {
-	char *name;
-	char *found[2];
-};
-
-static void compare_unit(void *context, const char *path, u64 id)
-{
-	struct unit_search *search = context;
-	const char *slash = strrchr(path, '/');
-
-	(void)id;
-	if (slash && !strcmp(slash + 1, search->name) && !search->found[1])
-		search->found[search->found[0] ? 1 : 0] =
-			format_string("%s%s", cgroup_root(), path);
-}
-
-int cgroup_of_unit(const char *unit, char **path, struct error *error)
-{
-	AUTO_FREE char *name = format_string("%s%s", unit, strchr(unit, '.') ? "" : ".service");
-	struct unit_search search = { .name = name };
-	int err = 0;
-
-	cgroup_walk(compare_unit, &search);
-	if (!search.found[0])
-		return fail(error, ENOENT, "no unit %s is running", name);
-	if (search.found[1])
-		err = fail(error, EEXIST, "%s is both %s and %s; choose one with --cgroup", name,
-			   search.found[0], search.found[1]);
-	else
-		*path = MOVE(search.found[0]);
-	free(search.found[0]);
-	free(search.found[1]);
-	return err;
 }
 
 static int limit_memory(int cgroup, u64 bytes)
@@ -180,8 +131,20 @@ int cgroup_make(const char *path, u64 memory, struct error *error)
 		mkdir(path, 0755) ? -1 : open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	int err;
 
+	if (cgroup < 0 && errno == EAGAIN)
+		return fail(error, EAGAIN,
+			    "cannot make the cgroup %s: one above it has reached its "
+			    "cgroup.max.depth or cgroup.max.descendants",
+			    path);
 	if (cgroup < 0)
 		return fail_system(error, errno, "cannot make the cgroup %s", path);
+	if (mentions(cgroup, "cgroup.type", "invalid")) {
+		rmdir(path);
+		return fail(error, EOPNOTSUPP,
+			    "%s can hold no process, since the cgroup above it is threaded; start "
+			    "sworn from another",
+			    path);
+	}
 	err = memory ? limit_memory(cgroup, memory) : 0;
 	if (err)
 		return fail_system(error, err, "cannot apply budget.memory to %s", path);
@@ -202,6 +165,13 @@ int cgroup_remove(const char *path)
 	if (err && errno == EBUSY)
 		err = nftw(path, remove_folder, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 	return err && errno != ENOENT ? -errno : 0;
+}
+
+/* Kills are counted whoever is short of memory, the whole host included. */
+bool cgroup_ran_out_of_memory(int cgroup)
+{
+	return cgroup_figure(cgroup, "memory.events", "oom_kill") &&
+	       cgroup_figure(cgroup, "memory.events.local", "oom");
 }
 
 u64 cgroup_figure(int cgroup, const char *file, const char *key)

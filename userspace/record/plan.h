@@ -53,9 +53,17 @@ json_t *plan_to_json(const struct run_plan *plan);
 /* Replaces the plan. -ENODATA if `facts` has none. */
 int plan_from_json(const json_t *facts, struct run_plan *plan, struct user *user,
 		   struct error *error);
+
+/* Fills in an empty plan and its user. */
+void plan_copy(const struct run_plan *from, struct run_plan *plan, struct user *user);
 void plan_free(struct run_plan *plan);
 
 /* Takes a policy's origins and patterns, for the generation of the table that it will have. */
 void plan_take_policy(struct run_plan *plan, struct policy *policy, u32 generation);
+void plan_take_rules(struct run_plan *plan, const string_list *origins,
+		     const string_list *redactions, u32 generation);
+
+/* Appends the origin of each rule, from FIRST_RULE on. */
+void add_origins(string_list *out, struct policy *policy);
 
 void plan_take_limits(struct run_plan *plan, const struct policy_settings *settings);

@@ -8,27 +8,18 @@
 #include <sys/vfs.h>
 
 #include "backend/adopt.h"
-#include "base/file.h"
 #include "record/cgroup.h"
 #include "record/places.h"
+#include "record/process.h"
 #include "record/setup.h"
-
-static int open_proc(pid_t pid, const char *name, int flags)
-{
-	AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);
-
-	return open(path, flags | O_CLOEXEC);
-}
 
 static int find_process(struct setup *setup, struct error *error)
 {
 	pid_t pid = setup->request->pid;
-	AUTO_FREE char *file = format_string("/proc/%d/cmdline", pid);
 	AUTO_FREE char *cgroup = cgroup_of_process(pid);
-	struct buffer *command = &setup->command;
 
 	setup->target = pidfd_open(pid, 0);
-	if (setup->target < 0 && errno != ESRCH && !access(file, F_OK))
+	if (setup->target < 0 && errno != ESRCH && process_of_thread(pid))
 		return fail(error, EINVAL, "%d is a thread; name its process", pid);
 	if (setup->target < 0)
 		return fail(error, ESRCH, "there is no process %d", pid);
@@ -38,9 +29,7 @@ static int find_process(struct setup *setup, struct error *error)
 	setup->session->plan.target = format_string("pid %d", pid);
 	if (cgroup)
 		setup->target_cgroup = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	read_file(AT_FDCWD, file, ARGV_BYTES_MAX, command);
-	if (command->size && command->data[command->size - 1])
-		buffer_add_byte(command, '\0');
+	read_arguments_of_process(&setup->command, pid);
 	return 0;
 }
 
@@ -60,10 +49,32 @@ static int open_cgroup(const char *name)
 	return -1;
 }
 
+/* By its id, since the path that was given may lead through another mount of the hierarchy. */
+static int take_cgroup(struct setup *setup, u64 id, struct error *error)
+{
+	const char *unit = setup->request->unit;
+	struct run_plan *plan = &setup->session->plan;
+	AUTO_FREE char *path = cgroup_with_id(id);
+
+	if (!path)
+		return fail(error, ENOENT, "that cgroup cannot be found under %s", cgroup_root());
+	if (cgroup_depth(path) >= CGROUP_DEPTH_MAX)
+		return fail(
+			error, ENOTSUP,
+			"that cgroup is %d levels deep, and the limit is %d; watch one above it, "
+			"or use --pid",
+			cgroup_depth(path), CGROUP_DEPTH_MAX - 1);
+	plan->watched = format_string("%s%s", cgroup_root(), path);
+	plan->watched_id = id;
+	plan->target = unit ? format_string("unit %s", unit) : format_string("cgroup %s", path);
+	setup->viewer = cgroup_first_process(plan->watched);
+	plan->outlasts_empty = !setup->viewer;
+	return 0;
+}
+
 static int find_cgroup(struct setup *setup, struct error *error)
 {
 	const struct run_request *request = setup->request;
-	struct run_plan *plan = &setup->session->plan;
 	AUTO_FREE char *of_unit = NULL;
 	struct stat status;
 	int err = request->unit ? cgroup_of_unit(request->unit, &of_unit, error) : 0;
@@ -78,14 +89,7 @@ static int find_cgroup(struct setup *setup, struct error *error)
 	if (faccessat(setup->target_cgroup, "cgroup.events", F_OK, 0))
 		return fail(error, EINVAL,
 			    "that is the whole host; use 'sworn daemon' with host: true");
-	plan->watched = path_of_descriptor(setup->target_cgroup);
-	plan->watched_id = status.st_ino;
-	plan->target = request->unit
-			       ? format_string("unit %s", request->unit)
-			       : format_string("cgroup %s", plan->watched + strlen(cgroup_root()));
-	setup->viewer = cgroup_first_process(plan->watched);
-	plan->outlasts_empty = !setup->viewer;
-	return 0;
+	return take_cgroup(setup, status.st_ino, error);
 }
 
 static int find_target(struct setup *setup, struct error *error)
@@ -112,8 +116,8 @@ static int take_view(struct setup *setup, struct error *error)
 	session->plan.tmpdir = copy_string(NO_TMPDIR);
 	if (!pid || shares_our_view(pid))
 		return 0;
-	session->root = open_proc(pid, "root", O_PATH | O_DIRECTORY);
-	session->mounts = open_proc(pid, "ns/mnt", O_RDONLY);
+	session->root = open_of_process(pid, "root", O_PATH | O_DIRECTORY);
+	session->mounts = open_of_process(pid, "ns/mnt", O_RDONLY);
 	if (session->root < 0 || session->mounts < 0)
 		return fail(error, ESRCH, "process %d has ended, or is the kernel's own", pid);
 	if (client)
