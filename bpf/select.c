@@ -98,6 +98,26 @@ GLOBAL int cover_by_ancestor(u64 task, u64 id, bool existing)
 	return outcome | cover_selected_cgroup(task, id, entry, existing);
 }
 
+static long admit_at_level(u32 index, u64 *cgroup)
+{
+	u64 id = ancestor_id(*cgroup, CGROUP_DEPTH_MAX + (u64)index);
+	const struct coverage *watchers = bpf_map_lookup_elem(&watched_cgroups, &id);
+
+	for (int i = 0; watchers && i < RUNS_PER_TASK; i++)
+		admit_miss(-1, watchers->runs[i]);
+	return 0;
+}
+
+/* Userspace refuses such a watch, except in a cgroup namespace, which hides the levels above. */
+GLOBAL int admit_too_deep(u64 cgroup)
+{
+	u64 context = cgroup;
+
+	bpf_loop(PEEK(struct cgroup, cgroup, level) - CGROUP_DEPTH_MAX + 1, admit_at_level,
+		 &context, 0);
+	return 0;
+}
+
 INLINE bool in_run_of(u64 task, u32 standing)
 {
 	const struct label *label = label_of(leader_of(task));

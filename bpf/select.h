@@ -18,6 +18,10 @@ int select_new_process(u64 task);
 #define ADMIN_CGROUP 2
 int cover_by_ancestor(u64 task, u64 id, bool existing);
 
+/* Tells the runs that watch an ancestor from CGROUP_DEPTH_MAX on that they have missed a process.
+ */
+int admit_too_deep(u64 cgroup);
+
 int set_exemption(u64 task, u32 bit, bool on);
 
 struct {
@@ -111,6 +115,8 @@ INLINE int cover_by_ancestors(u64 task, u64 cgroup, bool existing)
 
 	for (int level = 0; level < CGROUP_DEPTH_MAX && level <= depth; level++)
 		outcome |= cover_by_ancestor(task, ancestor_id(cgroup, level), existing);
+	if (depth >= CGROUP_DEPTH_MAX)
+		admit_too_deep(cgroup);
 	return outcome;
 }
 

@@ -3,6 +3,9 @@
 #include "guard.h"
 #include "select.h"
 
+/* The tracepoints cut a cgroup's path to this, with its NUL. */
+#define TRACE_CGROUP_PATH_LEN 1024
+
 INLINE bool is_unified(const struct cgroup *cgroup)
 {
 	return !BPF_CORE_READ(cgroup, root, hierarchy_id);
@@ -37,6 +40,7 @@ int BPF_PROG(on_new_cgroup, struct cgroup *cgroup, const char *path)
 	struct selected_cgroup entry = {};
 	u64 id = BPF_CORE_READ(cgroup, kn, id);
 	struct scratch *scratch;
+	bool missed;
 	long size;
 
 	if (!selection || !is_unified(cgroup))
@@ -52,8 +56,9 @@ int BPF_PROG(on_new_cgroup, struct cgroup *cgroup, const char *path)
 	entry.standing = standing_for(selection, rank_of(scratch, ACCESS_READ));
 	release_scratch(scratch);
 	bpf_probe_read_kernel_str(entry.path, sizeof(entry.path), path);
-	if (entry.standing && (bpf_map_update_elem(&selected_cgroups, &id, &entry, BPF_ANY) ||
-			       BPF_CORE_READ(cgroup, level) >= CGROUP_DEPTH_MAX))
+	missed = entry.standing && (bpf_map_update_elem(&selected_cgroups, &id, &entry, BPF_ANY) ||
+				    BPF_CORE_READ(cgroup, level) >= CGROUP_DEPTH_MAX);
+	if (missed || size >= TRACE_CGROUP_PATH_LEN)
 		count_failure(-1);
 	return 0;
 }

@@ -99,7 +99,7 @@ struct run {
 	u64 started; /* CLOCK_BOOTTIME of a copy; in the daemon's own slot, the wall clock at boot
 		      */
 	u16 used_io_uring;    /* tracepoint backend, which cannot see what was done with it */
-	u16 missed_process;   /* one joined its cgroup or was found, and had no room for the run */
+	u16 missed_process;   /* one joined its cgroup or was found, and could not be covered */
 	u32 tables_installed; /* userspace's: a bit for each of the slot's places and sizes */
 };
 

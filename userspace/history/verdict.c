@@ -51,7 +51,8 @@ static void check_accounts(json_t *reasons, const struct counts *counts, const j
 static void check_coverage(json_t *reasons, const json_t *facts)
 {
 	if (json_is_true(fact(facts, "evidence", "missed_process")))
-		add_reason(reasons, "a process went uncovered: it had no room for another run");
+		add_reason(reasons, "a process went uncovered: it had no room for another run, or "
+				    "its cgroup is too deep");
 }
 
 static const char *judge_evidence(json_t *reasons, const struct counts *counts, const json_t *facts)

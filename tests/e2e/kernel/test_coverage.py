@@ -4,6 +4,7 @@ import pytest
 
 from harness.adoption import Shell, detach, make_cgroup, start_outside, watch
 from harness.machine import NATIVE, PINS
+from harness.run import Run
 
 # A detach meets a decision that is under way about one time in ten.
 DETACHES = 30 if NATIVE else 2
@@ -33,6 +34,23 @@ def test_a_process_that_joins_with_no_room_for_the_run_is_in_the_receipt(world):
     assert detach(others[0]).receipt["verdict"]["evidence"] == "complete"
     for other in others[1:]:
         detach(other)
+
+
+@pytest.mark.guest_only
+def test_a_watch_that_is_too_deep_behind_a_namespace_says_what_it_missed(world, backend):
+    top = make_cgroup(world, "/".join("a" * 30))
+    agent = Shell(world, cgroup=make_cgroup(world, top / "beyond"))
+    folder, ready = world.root / "deep", world.root / "deep-ready"
+    inside = ("umount -l /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec sworn watch"
+              f" --backend {backend.name} --cgroup /beyond -o {folder} --ready-file {ready}")
+    run = Run(world, folder, ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', top,
+                              "unshare", "--cgroup", "--mount", "sh", "-c", inside],
+              **world.popen_options())
+    world.runs.append(run)
+    run.await_file(ready)
+
+    assert not detach(run).events(pid=agent.pid)
+    assert run.receipt["evidence"]["missed_process"]
 
 
 @pytest.mark.only_on("6.12")
