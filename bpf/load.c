@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "load.h"
 
-/* Declared in this file alone: Debian 12's bpftool cannot link two objects that both have it. */
-extern void *bpf_rdonly_cast(const void *object, u32 type) __ksym __weak;
+#include "cast.h"
+
+static void *(*const cast)(const void *object, u32 type) = (void *)CAST_STAND_IN;
 
 /* Set by userspace: the kernel's number for struct pt_regs, which a relocation would not give. */
 const volatile u32 words_type = 0;
@@ -15,7 +16,7 @@ INLINE bool has_cast(void)
 /* An address that has a type can be read with plain loads. Any that starts with words will do. */
 INLINE const volatile u64 *as_words(u64 address)
 {
-	return bpf_rdonly_cast((void *)address, words_type);
+	return cast((void *)address, words_type);
 }
 
 GLOBAL int load_head(struct head *out, u64 address)

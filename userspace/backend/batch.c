@@ -6,6 +6,7 @@
 #include <sched.h>
 
 #include "base/scope.h"
+#include "cast.h"
 
 #define LICENSE "Dual BSD/GPL"
 #define THREADS_MAX 7
@@ -77,6 +78,16 @@ static int describe(struct program *program, const struct kernel_types *types)
 		return err;
 	options->attach_btf_id = kernel_hook(types, program->section);
 	return options->attach_btf_id ? 0 : -ESRCH;
+}
+
+static void link_casts(struct program *program, int function)
+{
+	for (struct bpf_insn *at = program->code; at < program->code + program->size; at++) {
+		if (at->code != (BPF_JMP | BPF_CALL) || at->src_reg || at->imm != CAST_STAND_IN)
+			continue;
+		at->src_reg = BPF_PSEUDO_KFUNC_CALL;
+		at->imm = function;
+	}
 }
 
 static void load(struct program *program)
@@ -161,6 +172,8 @@ static int load_aloud(struct program *program, struct buffer *log)
 
 int batch_load(struct batch *batch, const struct kernel_types *types, struct buffer *log)
 {
+	int cast = btf__find_by_name_kind(types->all, CAST_FUNCTION, BTF_KIND_FUNC);
+
 	remove_handlers(batch);
 	array_for_each(program, &batch->programs) {
 		int err = describe(program, types);
@@ -169,6 +182,8 @@ int batch_load(struct batch *batch, const struct kernel_types *types, struct buf
 			buffer_printf(log, "there is no hook %s\n", program->section);
 			return err;
 		}
+		if (cast > 0)
+			link_casts(program, cast);
 	}
 	load_all(batch);
 	array_for_each(program, &batch->programs) {
