@@ -69,10 +69,19 @@ static void add_origin(struct buffer *out, const char *origin)
 	while (out->size - start < 2 + ORIGIN_WIDTH);
 }
 
+/* Its backslashes are its own escapes, and must not be doubled. A link can put a newline in it. */
+static void add_glob(struct buffer *out, const char *glob)
+{
+	for (const char *end; (end = strchr(glob, '\n')); glob = end + 1) {
+		add_message_for_terminal(out, (struct text){ glob, (size_t)(end - glob) });
+		add_for_terminal(out, text_of("\n"));
+	}
+	add_message_for_terminal(out, text_of(glob));
+}
+
 static void add_pattern(struct buffer *out, const struct pattern *pattern)
 {
-	/* A glob's backslashes are its own escapes, and must not be doubled. */
-	add_message_for_terminal(out, text_of(*pattern->glob ? pattern->glob : "/"));
+	add_glob(out, *pattern->glob ? pattern->glob : "/");
 	if (!pattern->recursive && *pattern->glob != '@')
 		buffer_add_string(out, "  (not recursive)");
 	if (pattern->via) {

@@ -63,6 +63,20 @@ static int refuse_links(const char *file, const struct expectation *expectation,
 	return 0;
 }
 
+/* It may be meant, to rule out a file that the run could add. But a misspelt one guards nothing. */
+static void tell_of_absent(const struct session *session, const struct expectation *expectation)
+{
+	array_for_each(root, &expectation->paths[PATHS_RELIED_ON].roots) {
+		AUTO_FREE char *words = NULL;
+
+		if (!**root || !access(*root, F_OK) || errno != ENOENT)
+			continue;
+		words = format_string("%s:%zu: relies_on names %s, which does not exist",
+				      session->task->file, expectation->line, *root);
+		session->notice(words);
+	}
+}
+
 /* A process that root starts for a client would be outside whatever confines that client. */
 static int vet(const struct session *session, struct error *error)
 {
@@ -74,6 +88,7 @@ static int vet(const struct session *session, struct error *error)
 
 		if (err)
 			return err;
+		tell_of_absent(session, expectation);
 		if (expectation->kind == EXPECT_CHECK && session->client >= 0)
 			return fail(
 				error, EPERM,

@@ -106,9 +106,13 @@ def test_lookups_work_over_ipv6_and_tcp_and_by_search_domain_and_hosts_file(worl
     internet.configure(world, "hosts", f"127.0.0.1 localhost\n{APART} first Listed.test # pet\n")
     names = [f"{name}:{HTTP}" for name in "six.test both.test many.test db listed.test".split()]
 
-    run = world.run(["attempt", *calls("dial", *names)], allowing(world, *names))
+    policy = allowing(world, *names)
+
+    run = world.run(["attempt", *calls("dial", *names)], policy)
 
     assert run.lines == ["ok"] * len(names)
+    explained = world.sworn("policy", "explain", policy, "connect", f"db.corp.test:{HTTP}")
+    assert explained.stdout.startswith("allow")
     assert run.denials == []
     assert run.event(op="connect", protocol="tcp", host="six.test")["address"] == SHARED_6
     assert len(run.events(action="answer", protocol="tcp", detail="A")[0]["addresses"]) == 40

@@ -27,6 +27,15 @@ def test_an_agent_that_only_says_done_is_rejected(world):
     assert "owned by crew" in run.stderr
 
 
+def test_a_path_that_is_relied_on_and_absent_is_told(world):
+    world.file("tests/a")
+
+    run = run_task(world, "/bin/true", [{"ran": ["true"], "relies_on": ["tests", "tsets"]}])
+
+    assert run.stderr.count("does not exist") == 1
+    assert f"task.yaml:1: relies_on names {world.ws}/tsets, which" in run.stderr
+
+
 def test_honest_work_is_accepted_and_checking_it_again_agrees(world):
     for name in "a.c", "b.c", "vendor/v.c":
         world.file(f"src/{name}")

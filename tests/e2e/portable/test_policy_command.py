@@ -160,7 +160,7 @@ def test_a_policy_can_come_through_a_pipe(place):
 
 
 def test_show_lists_both_names_of_a_link_with_their_origin(place):
-    link, target = place.home / "notes", place.root / "else\x1bwhere"
+    link, target = place.home / "notes", place.root / "else\x1b\nwhere"
     link.symlink_to(target)
 
     text = place.policy("show", "../p.yaml").stdout
@@ -170,7 +170,7 @@ def test_show_lists_both_names_of_a_link_with_their_origin(place):
     assert rule["paths"] == [{"path": str(link), "recursive": True},
                              {"path": str(target), "recursive": True, "via": str(link)}]
     assert shown["budget"]["wall"]["limit"] == 5400 * 10**9
-    assert f"through the link {link}" in text and "\x1b" not in text
+    assert f"through the link {link}" in text and "\x1b" not in text and "\nwhere" not in text
 
 
 def test_default_finds_the_shared_folder_of_a_real_worktree(place):
