@@ -17,7 +17,7 @@ int packet_socket_made(struct bpf_sock *ctx)
 	if (!label || !flow || !join_flow(flow, label, address_of(ctx)))
 		return 1;
 	flow->who = label->who;
-	flow->who.uid = (u32)PEEK(struct task_struct, bpf_get_current_task(), real_cred, uid.val);
+	flow->who.uid = current_uid();
 	flow->call = ticket(label);
 	return 1;
 }

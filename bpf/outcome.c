@@ -125,7 +125,7 @@ INLINE void report_failed_call(struct label *label, enum call call, int error)
 		return;
 	}
 	label->call = call;
-	label->who.uid = bpf_get_current_task_btf()->real_cred->uid.val;
+	label->who.uid = current_uid();
 	if (!describe_call(scratch, call)) {
 		release_scratch(scratch);
 		return;

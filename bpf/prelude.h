@@ -38,7 +38,11 @@ extern const volatile bool on_lsm;
 #define FIELD_OFFSET(type, field) __builtin_preserve_field_info(((type *)0)->field, 0)
 #define CONTAINER(address, type, field) ((type *)((u64)(address)-FIELD_OFFSET(type, field)))
 
-/* Reads a field of the object at an address, whatever the verifier knows of it. 0 on a fault. */
+/*
+ * Reads a field of the object at an address, whatever the verifier knows of it. 0 on a fault.
+ * It runs slower than `task->mm` but loads faster: for each pointer read from a hook's argument or
+ * from the current task, the verifier may search all of the kernel's types, for milliseconds.
+ */
 #define PEEK(type, address, ...)                     \
 	({                                           \
 		type *object_ = (type *)(address);   \

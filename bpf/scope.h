@@ -156,6 +156,14 @@ INLINE u64 ticket(const struct label *label)
 	return (u64)label->thread << 32 | label->calls;
 }
 
+/* `lsm` is tuned for each call, the other backend for its start: see PEEK(). */
+INLINE u32 current_uid(void)
+{
+	if (on_lsm)
+		return bpf_get_current_task_btf()->real_cred->uid.val;
+	return PEEK(struct task_struct, bpf_get_current_task(), real_cred, uid.val);
+}
+
 /* Counts a task in or out of its bucket's high half. The other backend looks at every call. */
 INLINE void count_other_call(u64 task, int change)
 {
@@ -186,7 +194,7 @@ INLINE void enter_call(struct label *label)
 		if (call == CALL_OTHER)
 			count_other_call(bpf_get_current_task(), 1);
 	}
-	label->who.uid = bpf_get_current_task_btf()->real_cred->uid.val;
+	label->who.uid = current_uid();
 }
 
 /* The kernel is acting with other credentials, as an overlay does on its layers. */

@@ -209,7 +209,7 @@ INLINE void report_process(struct label *label, enum op op, u32 status)
 	struct record record = { .op = op, .number = status, .call = ticket(label) };
 
 	record.who = label->who;
-	record.who.uid = bpf_get_current_task_btf()->real_cred->uid.val;
+	record.who.uid = current_uid();
 	if (label->flags & LABEL_PROBE)
 		return;
 	report_to_all(&record, &label->coverage);

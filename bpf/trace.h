@@ -98,7 +98,7 @@ INLINE void begin_afterwards(struct label *label, int error)
 	label->trace.afterwards = true;
 	label->trace.error = (s16)error;
 	label->trace.refused = error == EACCES;
-	label->who.uid = bpf_get_current_task_btf()->real_cred->uid.val;
+	label->who.uid = current_uid();
 }
 
 INLINE u64 socket_at(int fd)

@@ -59,9 +59,11 @@ INLINE void find_script(struct scratch *scratch, struct linux_binprm *program)
 INLINE bool may_be_loader(struct task_struct *task, const struct linux_binprm *program)
 {
 	u64 entry = instruction_pointer(user_registers(task));
+	struct mm_struct *memory = BPF_CORE_READ(task, mm);
 
-	return program->buf[ELF_TYPE_OFFSET] == ELF_TYPE_SHARED && entry >= task->mm->start_code &&
-	       entry < task->mm->end_code;
+	return program->buf[ELF_TYPE_OFFSET] == ELF_TYPE_SHARED &&
+	       entry >= BPF_CORE_READ(memory, start_code) &&
+	       entry < BPF_CORE_READ(memory, end_code);
 }
 
 INLINE void report_started(struct scratch *scratch, struct label *label,

@@ -62,10 +62,8 @@ INLINE long end_pass(struct scratch *scratch, enum reason status)
 
 INLINE bool is_own_proc_entry(struct walk *walk)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
 	return proc_subject(HEAD(walk, u64, struct dentry, d_inode)) ==
-	       (u64)task->group_leader->thread_pid;
+	       (u64)PEEK(struct task_struct, bpf_get_current_task(), group_leader, thread_pid);
 }
 
 /* Returns whether the name fitted. */

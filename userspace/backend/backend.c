@@ -192,18 +192,29 @@ void backend_retire(struct backend *backend)
 	__atomic_store_n(&backend->run->handle, HANDLE_RETIRED, __ATOMIC_SEQ_CST);
 }
 
-int backend_end(struct backend *backend, struct error *error)
+static void empty_slot(const struct backend *backend)
 {
 	u32 slot = RUN_SLOT(backend->handle);
-	AUTO_FD int lock = -1;
 
-	/* Before the slot is free, or these could remove the next run's. */
-	detach_pinned(backend);
 	packets_forget_names(backend);
 	if (backend->run->ring == slot)
 		bpf_map_delete_elem(backend->set->rings, &slot);
 	remove_tables(backend);
+}
+
+int backend_end(struct backend *backend, struct error *error)
+{
+	AUTO_FD int lock = -1;
+
+	/* Before the slot is free, or this and emptying it could remove the next run's things. */
+	detach_pinned(backend);
 	lock = pins_lock(error);
+	/* Emptying waits for the kernel, so others get the lock. The last run's maps go whole. */
+	if (lock >= 0 && set_is_in_use(backend->set, backend->run)) {
+		close_fd(&lock);
+		empty_slot(backend);
+		lock = pins_lock(error);
+	}
 	if (lock < 0)
 		return lock;
 	__atomic_store_n(&backend->run->handle, 0, __ATOMIC_RELEASE);

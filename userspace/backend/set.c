@@ -145,15 +145,22 @@ int set_read_members(const char *folder, struct buffer *out)
 	return err;
 }
 
+bool set_is_in_use(const struct program_set *set, const struct run *except)
+{
+	for (int slot = 0; slot < RUNS_MAX; slot++)
+		if (set->runs[slot].handle && &set->runs[slot] != except)
+			return true;
+	return false;
+}
+
 int set_remove_if_idle(const struct program_set *set, struct error *error)
 {
 	int root_size = (int)(strrchr(set->folder, '/') - set->folder);
 	AUTO_FREE char *aside = format_string("%.*s/" ASIDE, root_size, set->folder);
 	int err;
 
-	for (int slot = 0; slot < RUNS_MAX; slot++)
-		if (set->runs[slot].handle)
-			return 0;
+	if (set_is_in_use(set, NULL))
+		return 0;
 	pins_remove(aside);
 	err = rename(set->folder, aside) ? -errno : pins_remove(aside);
 	if (err)

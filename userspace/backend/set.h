@@ -32,6 +32,9 @@ bool set_has_our_layout(const char *folder);
 /* Appends a `struct member` for each thread that any run of that set covers. */
 int set_read_members(const char *folder, struct buffer *out);
 
+/* Whether it has a run other than `except`, which may be NULL. */
+bool set_is_in_use(const struct program_set *set, const struct run *except);
+
 /* Unpins the set if no run is left in it. */
 int set_remove_if_idle(const struct program_set *set, struct error *error);
 
