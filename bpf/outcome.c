@@ -166,12 +166,11 @@ APART int end_watched_call(struct pt_regs *regs, long value, u32 bucket)
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_call_end, struct pt_regs *regs, long value)
 {
-	u64 number = call_number(regs);
 	u32 bucket;
 
-	/* This runs for every call on the host, so most must leave here. */
-	BOUND(number, CALL_NUMBERS - 1);
-	if (!*(const u16 *)calls_by_number[number])
+	/* This runs for every call on the host, so most must leave here. A few too many may stay.
+	 */
+	if (!*(const u16 *)calls_by_number[call_number(regs) % CALL_NUMBERS])
 		return 0;
 	bucket = *bucket_of(bpf_get_current_task());
 	if (bucket)

@@ -31,9 +31,12 @@
 /* Set by userspace. The verifier neither follows nor keeps a branch that this rules out. */
 extern const volatile bool on_lsm;
 
-/* Clamps a u64 in a way that the compiler cannot rearrange and the verifier always follows. */
+/*
+ * Clamps a u64 in a way that the compiler cannot rearrange and the verifier always follows. The
+ * verifier follows the value that fits first, and so finds that it has seen the limit already.
+ */
 #define BOUND(value, most) \
-	__asm__ volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "i"(most))
+	__asm__ volatile("if %0 > %1 goto +1; goto +1; %0 = %1" : "+r"(value) : "i"(most))
 
 #define FIELD_OFFSET(type, field) __builtin_preserve_field_info(((type *)0)->field, 0)
 #define CONTAINER(address, type, field) ((type *)((u64)(address)-FIELD_OFFSET(type, field)))

@@ -3,6 +3,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "backend/links.h"
@@ -80,13 +81,57 @@ static int take_slot(struct backend *backend, const struct backend_request *requ
 	return fail(error, ENOSPC, "%d runs are live on this host, which is the limit", RUNS_MAX);
 }
 
-static int install_ring(struct backend *backend)
-{
-	u32 slot = backend->run->ring, size = backend->run->ring_bytes;
-	AUTO_FD int map = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "sworn_ring", 0, 0, size, NULL);
-	int err = map < 0 ? map : bpf_map_update_elem(backend->set->rings, &slot, &map, BPF_ANY);
+/* To change a map of maps waits for a grace period. Two changes at once can share one. */
+struct ring_change {
+	const struct backend *backend;
+	int ring; /* to put in the slot, or -1 to empty it */
+	int err;
+	pthread_t thread;
+	bool started;
+};
 
-	return err ? err : ring_open(move_fd(&map), size, &backend->own_ring);
+static void *change_ring(void *argument)
+{
+	struct ring_change *change = argument;
+	int rings = change->backend->set->rings;
+	u32 slot = RUN_SLOT(change->backend->handle);
+
+	change->err = change->ring < 0 ? bpf_map_delete_elem(rings, &slot)
+				       : bpf_map_update_elem(rings, &slot, &change->ring, BPF_ANY);
+	return NULL;
+}
+
+static void begin_change(struct ring_change *change)
+{
+	change->started = !pthread_create(&change->thread, NULL, change_ring, change);
+	if (!change->started)
+		change_ring(change);
+}
+
+static int finish_change(struct ring_change *change)
+{
+	if (change->started)
+		pthread_join(change->thread, NULL);
+	return change->err;
+}
+
+static int install_maps(struct backend *backend, const struct backend_request *request)
+{
+	struct ring_change change = { .backend = backend };
+	u32 size = backend->run->ring_bytes;
+	int err = 0;
+
+	if (!request->home) {
+		change.ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "sworn_ring", 0, 0, size, NULL);
+		err = change.ring < 0 ? change.ring
+				      : ring_open(change.ring, size, &backend->own_ring);
+		if (err)
+			return err;
+		begin_change(&change);
+	}
+	if (request->table)
+		err = install_table(backend, 0, 0, request->table, &backend->run->table);
+	return finish_change(&change) ?: err;
 }
 
 int backend_start(const struct backend_request *request, struct backend **out, struct error *error)
@@ -104,10 +149,7 @@ int backend_start(const struct backend_request *request, struct backend **out, s
 	err = take_slot(backend, request, error);
 	if (err)
 		return err;
-	if (request->table)
-		err = install_table(backend, 0, 0, request->table, &backend->run->table);
-	if (!err && !request->home)
-		err = install_ring(backend);
+	err = install_maps(backend, request);
 	if (!err && request->table)
 		err = backend_enrol(backend, ROLE_COLLECTOR);
 	if (err) {
@@ -194,12 +236,13 @@ void backend_retire(struct backend *backend)
 
 static void empty_slot(const struct backend *backend)
 {
-	u32 slot = RUN_SLOT(backend->handle);
+	struct ring_change change = { .backend = backend, .ring = -1 };
 
 	packets_forget_names(backend);
-	if (backend->run->ring == slot)
-		bpf_map_delete_elem(backend->set->rings, &slot);
+	if (backend->run->ring == RUN_SLOT(backend->handle))
+		begin_change(&change);
 	remove_tables(backend);
+	finish_change(&change);
 }
 
 int backend_end(struct backend *backend, struct error *error)

@@ -2,6 +2,9 @@
 #include "backend/kernel_types.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/scope.h"
@@ -42,9 +45,26 @@ static bool is_hook(const struct btf *btf, u32 id)
 	return false;
 }
 
+/* From Linux 6.16 the file can be mapped. To read it takes a call for each page. */
+static struct btf *read_kernel_types(void)
+{
+	AUTO_FD int file = open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC);
+	void *bytes = MAP_FAILED;
+	struct stat info;
+	struct btf *btf;
+
+	if (file >= 0 && !fstat(file, &info))
+		bytes = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+	if (bytes == MAP_FAILED)
+		return btf__load_vmlinux_btf();
+	btf = btf__new(bytes, (u32)info.st_size);
+	munmap(bytes, (size_t)info.st_size);
+	return btf;
+}
+
 int kernel_types_open(struct kernel_types *out, struct error *error)
 {
-	*out = (struct kernel_types){ .all = btf__load_vmlinux_btf() };
+	*out = (struct kernel_types){ .all = read_kernel_types() };
 	if (!out->all)
 		return fail(error, ENOTSUP,
 			    "this kernel has no type information; it needs CONFIG_DEBUG_INFO_BTF");
