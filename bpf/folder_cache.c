@@ -34,9 +34,24 @@ INLINE bool same_key(const struct folder_key *a, const struct folder_key *b)
 	return !difference;
 }
 
-INLINE struct folder *entry_for(struct scratch *scratch)
+/*
+ * With one place for each, two of the five folders that starting a program takes would often keep
+ * pushing each other out.
+ */
+INLINE u32 choose_entry(struct scratch *scratch, u64 dentry)
 {
-	return &scratch->folders[spread(scratch->folder_key.dentry, FOLDERS_KEPT)];
+	u32 first = spread(dentry, FOLDERS_KEPT / FOLDER_WAYS) * FOLDER_WAYS;
+
+	for (u32 way = 0; way < FOLDER_WAYS; way++)
+		if (scratch->folders[first + way].key.dentry == dentry)
+			return first + way;
+	return first + scratch->folders_added++ % FOLDER_WAYS;
+}
+
+/* Read back from memory, so that the verifier follows what comes next once for all ways. */
+INLINE struct folder *chosen_entry(struct scratch *scratch)
+{
+	return &scratch->folders[*(volatile u32 *)&scratch->folder_entry % FOLDERS_KEPT];
 }
 
 /* In whole pieces from its end, which is cheaper than a helper. What precedes it does no harm. */
@@ -76,6 +91,7 @@ GLOBAL int recall_folder(struct scratch *scratch, struct run *run)
 	walk->dentry = scratch->place.dentry;
 	copy_name(scratch, leaf);
 	key->dentry = HEAD(walk, u64, struct dentry, d_parent);
+	scratch->folder_entry = choose_entry(scratch, key->dentry);
 	key->mount = scratch->place.mount;
 	key->inode = LOAD(struct dentry, key->dentry, d_inode);
 	key->epoch = epochs[spread(key->inode, EPOCHS)];
@@ -85,7 +101,7 @@ GLOBAL int recall_folder(struct scratch *scratch, struct run *run)
 	key->renames = load_sequence(rename_lock_address);
 	key->mounts = load_sequence(mount_lock_address);
 
-	folder = entry_for(scratch);
+	folder = chosen_entry(scratch);
 	if (!same_key(key, &folder->key))
 		return false;
 	scratch->match = folder->match;
@@ -110,7 +126,7 @@ GLOBAL int match_and_keep_folder(struct scratch *scratch)
 	    scratch->walk.checking || key->mounts != read_sequence(mount_lock_address))
 		return feed(scratch, scratch->start, scratch->name_end, true);
 	feed(scratch, scratch->start, scratch->walk.leaf_start, true);
-	folder = entry_for(scratch);
+	folder = chosen_entry(scratch);
 	folder->key = *key;
 	folder->match = scratch->match;
 	folder->size = size;

@@ -52,6 +52,7 @@ struct walk {
 };
 
 #define FOLDERS_KEPT 32
+#define FOLDER_WAYS 4
 #define FOLDER_PATH_BYTES 176
 
 /* See folder_cache.h. */
@@ -123,6 +124,8 @@ struct scratch {
 	struct naming naming;
 
 	struct folder_key folder_key;
+	u32 folder_entry; /* the one for that key */
+	u32 folders_added;
 	struct folder folders[FOLDERS_KEPT];
 	union {
 		char spare[NAME_BYTES]; /* for a string, until its length is known */
