@@ -82,11 +82,28 @@ void add_message_for_terminal(struct buffer *out, struct text text)
 	add_escaped(out, text, true);
 }
 
+#define EVERY_BYTE(byte) (0x0101010101010101ULL * (byte))
+
+/* plain_run()'s test on eight bytes at once. One that fails sets the top bit of a term's byte. */
+static bool is_plain_word(const char *bytes)
+{
+	u64 word, low, high, quote, backslash;
+
+	memcpy(&word, bytes, sizeof(word));
+	low = word - EVERY_BYTE(0x20);
+	high = word | (word + EVERY_BYTE(1));
+	quote = (word ^ EVERY_BYTE('"')) - EVERY_BYTE(1);
+	backslash = (word ^ EVERY_BYTE('\\')) - EVERY_BYTE(1);
+	return !((low | high | quote | backslash) & EVERY_BYTE(0x80));
+}
+
 /* How many bytes from `at` on can go into a JSON string as they are. */
 static size_t plain_run(struct text text, size_t at)
 {
 	size_t end = at;
 
+	while (text.size - end >= sizeof(u64) && is_plain_word(text.data + end))
+		end += sizeof(u64);
 	while (end < text.size && (u8)text.data[end] >= 0x20 && (u8)text.data[end] < 0x7f &&
 	       text.data[end] != '"' && text.data[end] != '\\')
 		end++;

@@ -46,6 +46,11 @@ static inline u64 take_varint(struct cursor *cursor)
 {
 	u64 value = 0;
 
+	/* Most are a single byte. */
+	if (__builtin_expect(cursor->rest.size && (u8)*cursor->rest.data < 0x80, true)) {
+		cursor->rest.size--;
+		return (u8)*cursor->rest.data++;
+	}
 	for (unsigned int shift = 0; cursor->rest.size; shift += 7) {
 		u8 byte = (u8)*cursor->rest.data++;
 

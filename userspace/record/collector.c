@@ -177,6 +177,8 @@ static void take_record(struct collector *collector, const struct record *record
 	/* After a refused interpreter comes the script's own record, which needs its name. */
 	if (record->flags & RECORD_HAS_PARTS)
 		thread->parts.present &= record->verdict >= VERDICT_DENY ? 1U << PART_PROGRAM : 0;
+	if (event.op == OP_EXIT)
+		tracker_thread_ended(tracker, thread);
 	follow(collector, &event, record->who.image);
 	collector->options.tally->events[event.verdict % VERDICT_END]++;
 	collector->options.tally->last_time = record->time;

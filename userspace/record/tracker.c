@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "record/tracker.h"
 
+#include "base/scope.h"
 #include "bounds.h"
 
 /* The kernel has no more than these, so the oldest of any more is one whose end was lost. */
@@ -24,13 +25,37 @@ struct open_state {
 	char text[]; /* the path, then the program */
 };
 
+static void free_thread(struct thread_state *thread)
+{
+	if (!thread)
+		return;
+	array_free(&thread->awaiting);
+	parts_free(&thread->parts);
+	free(thread);
+}
+
 static void drop_thread(struct tracker *tracker, struct thread_state *thread)
 {
 	HASH_DEL(tracker->threads, thread);
 	tracker->last_thread = NULL;
-	array_free(&thread->awaiting);
-	parts_free(&thread->parts);
-	free(thread);
+	free_thread(tracker->spare_thread);
+	tracker->spare_thread = thread;
+}
+
+static struct thread_state *new_thread(struct tracker *tracker, u32 id)
+{
+	struct thread_state *thread = MOVE(tracker->spare_thread) ?: allocate(1, sizeof(*thread));
+
+	thread->id = id;
+	thread->call = 0;
+	thread->awaiting.count = 0;
+	thread->parts.present = 0;
+	return thread;
+}
+
+static bool is_waiting(const struct thread_state *thread)
+{
+	return thread->awaiting.count || thread->parts.present;
 }
 
 struct thread_state *tracker_thread(struct tracker *tracker, u64 call)
@@ -43,8 +68,7 @@ struct thread_state *tracker_thread(struct tracker *tracker, u64 call)
 	if (!thread) {
 		if (HASH_COUNT(tracker->threads) >= THREADS_KEPT)
 			drop_thread(tracker, tracker->threads);
-		thread = allocate(1, sizeof(*thread));
-		thread->id = id;
+		thread = new_thread(tracker, id);
 		HASH_ADD(hh, tracker->threads, id, sizeof(id), thread);
 	}
 	thread->recent = true;
@@ -52,12 +76,18 @@ struct thread_state *tracker_thread(struct tracker *tracker, u64 call)
 	return thread;
 }
 
+void tracker_thread_ended(struct tracker *tracker, struct thread_state *thread)
+{
+	if (!is_waiting(thread))
+		drop_thread(tracker, thread);
+}
+
 void tracker_sweep(struct tracker *tracker)
 {
 	struct thread_state *thread, *next;
 
 	HASH_ITER(hh, tracker->threads, thread, next) {
-		if (thread->recent || thread->awaiting.count || thread->parts.present)
+		if (thread->recent || is_waiting(thread))
 			thread->recent = false;
 		else
 			drop_thread(tracker, thread);
@@ -166,6 +196,7 @@ void tracker_free(struct tracker *tracker)
 {
 	while (tracker->threads)
 		drop_thread(tracker, tracker->threads);
+	free_thread(MOVE(tracker->spare_thread));
 	while (tracker->open_files)
 		drop_open(tracker, tracker->open_files);
 	tracker_forget_programs(tracker);

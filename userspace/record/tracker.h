@@ -21,6 +21,7 @@ struct open_state;
 /* All zeros is an empty one. */
 struct tracker {
 	struct thread_state *threads, *last_thread;
+	struct thread_state *spare_thread; /* the last one dropped, whose buffers the next takes */
 	struct process_state *processes, *last_process;
 	struct open_state *open_files;
 };
@@ -29,6 +30,9 @@ void tracker_free(struct tracker *tracker);
 
 /* The state of the thread that makes a call; new if there is none. */
 struct thread_state *tracker_thread(struct tracker *tracker, u64 call);
+
+/* Forgets the thread, unless it waits for something. */
+void tracker_thread_ended(struct tracker *tracker, struct thread_state *thread);
 
 /* Forgets threads that have been idle since the last sweep, and wait for nothing. */
 void tracker_sweep(struct tracker *tracker);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/escape.h"
 
+#include "base/memory.h"
 #include "support/bytes.h"
 
 Test(escape, nothing_reaches_a_terminal_but_text)
@@ -54,6 +55,31 @@ Test(escape, jansson_reads_back_any_bytes_and_agrees_on_utf8)
 		cr_assert(json_equal(parsed, json_object_get(object, "k")));
 		cr_assert(exact == (strict != NULL) && exact == is_utf8(text));
 		cr_assert(exact ? json_equal(parsed, strict) : json_object_size(object) == 2);
+	}
+}
+
+Test(escape, a_byte_is_escaped_alike_wherever_it_is_in_a_long_string)
+{
+	static const char plain[] = " !#[]~ !#[]~ !#[]~ ";
+	SCOPED(buffer_free) struct buffer alone = { 0 };
+	SCOPED(buffer_free) struct buffer out = { 0 };
+
+	for (int value = 0; value < 256; value++) {
+		char byte = (char)value;
+
+		buffer_clear(&alone);
+		add_json_string(&alone, (struct text){ &byte, 1 });
+		for (int at = 0; plain[at]; at++) {
+			AUTO_FREE char *text = copy_string(plain);
+			AUTO_FREE char *wanted =
+				format_string("\"%.*s%.*s%s\"", at, plain, (int)alone.size - 2,
+					      alone.data + 1, plain + at + 1);
+
+			text[at] = byte;
+			buffer_clear(&out);
+			add_json_string(&out, (struct text){ text, strlen(plain) });
+			cr_assert_str_eq(out.data, wanted);
+		}
 	}
 }
 
