@@ -139,7 +139,7 @@ INLINE void announce(u64 task, struct label *label, struct run *run, bool existi
 		count_loss(run);
 		return;
 	}
-	label->who.uid = PEEK(struct task_struct, task, real_cred, uid.val);
+	label->who.uid = uid_of(task);
 	scratch->record = (struct record){ .op = OP_EXEC, .action = ACTION_ADOPT };
 	scratch->record.flags = existing ? RECORD_EXISTING : 0;
 	scratch->start = TEXT_END;

@@ -168,8 +168,7 @@ int BPF_PROG(on_call_end, struct pt_regs *regs, long value)
 {
 	u32 bucket;
 
-	/* This runs for every call on the host, so most must leave here. A few too many may stay.
-	 */
+	/* This runs for every call on the host, so most must leave here. Some extra may stay. */
 	if (!*(const u16 *)calls_by_number[call_number(regs) % CALL_NUMBERS])
 		return 0;
 	bucket = *bucket_of(bpf_get_current_task());

@@ -156,12 +156,17 @@ INLINE u64 ticket(const struct label *label)
 	return (u64)label->thread << 32 | label->calls;
 }
 
+INLINE u32 uid_of(u64 task)
+{
+	return PEEK(struct task_struct, task, real_cred, uid.val);
+}
+
 /* `lsm` is tuned for each call, the other backend for its start: see PEEK(). */
 INLINE u32 current_uid(void)
 {
 	if (on_lsm)
 		return bpf_get_current_task_btf()->real_cred->uid.val;
-	return PEEK(struct task_struct, bpf_get_current_task(), real_cred, uid.val);
+	return uid_of(bpf_get_current_task());
 }
 
 /* Counts a task in or out of its bucket's high half. The other backend looks at every call. */

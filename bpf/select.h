@@ -147,8 +147,3 @@ INLINE u64 cgroup_of(u64 task)
 
 	return LOAD(struct css_set, set, dfl_cgrp);
 }
-
-INLINE u32 uid_of(u64 task)
-{
-	return PEEK(struct task_struct, task, real_cred, uid.val);
-}
