@@ -28,6 +28,12 @@ def ratio(above: Formula, below: Formula) -> Formula:
     return lambda figures, monitor: above(figures, monitor) / below(figures, monitor)
 
 
+def against_ten(policy: str) -> Formula:
+    """To two places, which is what the aim of 1.00 means."""
+    exact = ratio(added(f"open {policy} rules"), added("open 10 rules"))
+    return lambda figures, monitor: round(exact(figures, monitor), 2)
+
+
 @dataclass(frozen=True)
 class Row:
     title: str
@@ -61,10 +67,8 @@ GOALS = [
     Goal(Row("Per open by an unwatched process", added("open unwatched")), 700, 300),
     Goal(Row("Per fork and exec", added("spawn")), 80_000, 30_000),
     Goal(Row("Added to the build", percent("build"), "{:z.2f}%"), 2, 0.5),
-    # To two places, which is what the aim of 1.00 means.
-    Goal(Row("10,000 rules against 10, added per open", lambda figures, monitor: round(
-        ratio(added("open 10000 rules"), added("open 10 rules"))(figures, monitor), 2),
-        "{:.2f}×"), 1.1, 1),
+    Goal(Row("10,000 rules against 10, added per open", against_ten("own"), "{:.2f}×"), 1.1, 1),
+    Goal(Row("The same, if only ten of them decide", against_ten("10000"), "{:.2f}×"), 1.1, 1),
     Goal(Row("Compiling those 10,000 rules", plain("compile"), "{:.2f} s"), 1, 0.2),
     Goal(Row("Log bytes per event on the build, `lsm`", plain("build bytes"), "{:.1f}"), 30, 12),
     Goal(Row("Log bytes per event on the build, natively", plain("native bytes"), "{:.1f}"),
