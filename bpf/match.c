@@ -39,25 +39,15 @@ struct feeding {
 static long feed_chunk(u32 round, struct feeding *feeding)
 {
 	struct scratch *scratch = feeding->scratch;
-	const u32 *cells = feeding->cells;
-	u64 mask = feeding->mask;
 	const u8 *bytes = (u8 *)text_at(scratch, scratch->fed);
-	u64 left = scratch->feed_end - scratch->fed;
-	u64 state = scratch->match.state, taken = 0;
-	u32 cell;
+	u64 count = scratch->feed_end - scratch->fed;
 
-	BOUND(left, CHUNK_BYTES);
+	BOUND(count, CHUNK_BYTES);
 	if (!on_lsm)
-		BOUND(left, SHORT_CHUNK_BYTES);
-	ROLLED
-	do {
-		cell = automaton_step(cells, mask, state, bytes[taken++]);
-		state = cell >> CELL_SHIFT;
-	} while (!(cell & CELL_FLAG) && taken < left);
-	scratch->fed += taken;
-	scratch->match.state = state;
-	if (cell & CELL_FLAG)
-		automaton_enter(cells, mask, &scratch->match);
+		BOUND(count, SHORT_CHUNK_BYTES);
+	scratch->fed += count;
+	scratch->fed -=
+		automaton_feed(feeding->cells, feeding->mask, bytes, (s64)count, &scratch->match);
 	return scratch->fed == scratch->feed_end || scratch->match.state == STATE_DONE;
 }
 

@@ -75,14 +75,26 @@ struct match {
 
 #define AUTOMATON_INLINE static inline __attribute__((always_inline))
 
+/* Keeps the compiler from working with a copy of a value, whose range the verifier would not know.
+ */
+#ifdef __bpf__
+#define OPAQUE(value) __asm__ volatile("" : "+r"(value))
+#else
+#define OPAQUE(value) (void)(value)
+#endif
+
 /* `mask` is the table's size less one. It lets the verifier see that each index is in range. */
 AUTOMATON_INLINE u32 automaton_cell(const u32 *cells, u64 mask, u64 index)
 {
-	index &= mask;
 #ifdef __bpf__
-	__asm__ volatile("" : "+r"(index));
+	const u32 *cell = (const u32 *)index;
+
+	/* In one register, where the compiler would copy the table's address each time. */
+	__asm__("%0 &= %1; %0 <<= 2; %0 += %2" : "+&r"(cell) : "r"(mask), "r"(cells));
+	return *cell;
+#else
+	return cells[index & mask];
 #endif
-	return cells[index];
 }
 
 AUTOMATON_INLINE struct match automaton_start(const u32 *cells)
@@ -90,34 +102,63 @@ AUTOMATON_INLINE struct match automaton_start(const u32 *cells)
 	return (struct match){ .state = cells[TABLE_START] >> CELL_SHIFT };
 }
 
-/* Returns the transition's cell. If it has CELL_FLAG, the caller must call automaton_enter(). */
-AUTOMATON_INLINE u32 automaton_step(const u32 *cells, u64 mask, u64 state, u64 byte)
+/* The transition for a byte that the state's own row lacks. */
+AUTOMATON_INLINE u32 automaton_fall_back(const u32 *cells, u64 mask, u64 state, u64 byte)
 {
-	u32 cell = automaton_cell(cells, mask, state + byte);
-
-	if ((cell & CELL_BYTE) == byte)
-		return cell;
 	state = automaton_cell(cells, mask, state + ROW_FALLBACK) >> CELL_SHIFT;
 	return automaton_cell(cells, mask, state + byte);
 }
 
-/* Picks up what `match->state` carries. */
-AUTOMATON_INLINE void automaton_enter(const u32 *cells, u64 mask, struct match *match)
+/* Moves to a state that has a header, and picks up what it carries. */
+AUTOMATON_INLINE void automaton_enter(const u32 *cells, u64 mask, u64 state, struct match *match)
 {
-	u32 header = automaton_cell(cells, mask, (u64)match->state + ROW_MARK);
+	u64 header = automaton_cell(cells, mask, state + ROW_MARK);
 	u64 mark = header >> CELL_SHIFT;
 
-	if (header & CELL_FLAG)
-		match->state = STATE_DONE;
+	match->state = header & CELL_FLAG ? STATE_DONE : (u32)state;
 	if (!mark)
 		return;
-	for (int access = 0; access < ACCESS_END; access++) {
-		s64 old = match->ranks[access];
-		s64 gain = (s64)automaton_cell(cells, mask, mark + access) - old;
+	/* Every mark lies whole in its table. This shows the verifier so, for all of its cells. */
+	OPAQUE(mark);
+	if (mark > mask + 1 - ACCESS_END)
+		return;
+	cells += mark;
+	for (int access = 0; access < ACCESS_END; access++)
+		if (cells[access] > match->ranks[access])
+			match->ranks[access] = cells[access];
+}
 
-		/* The greater of the two, without a branch for the verifier to follow six times. */
-		match->ranks[access] = (u32)(old + (gain & ~(gain >> 63)));
-	}
+/*
+ * Feeds `left` bytes, at least one, to a match that is not done. Stops early at a state that has a
+ * header, and returns how many bytes are left.
+ */
+AUTOMATON_INLINE s64 automaton_feed(const u32 *cells, u64 mask, const u8 *bytes, s64 left,
+				    struct match *match)
+{
+	u64 state = match->state;
+
+#ifdef __bpf__
+#pragma clang loop unroll(disable)
+#endif
+	do {
+		u64 byte = *bytes++;
+		u64 cell = automaton_cell(cells, mask, state + byte);
+
+		left--;
+		OPAQUE(left);
+		/* One test for the usual case: the row has the byte, and the target no header. */
+		if (__builtin_expect((cell & (CELL_BYTE | CELL_FLAG)) != byte, false)) {
+			if ((cell & CELL_BYTE) != byte)
+				cell = automaton_fall_back(cells, mask, state, byte);
+			if (cell & CELL_FLAG) {
+				automaton_enter(cells, mask, cell >> CELL_SHIFT, match);
+				return left;
+			}
+		}
+		state = cell >> CELL_SHIFT;
+	} while (left > 0);
+	match->state = (u32)state;
+	return 0;
 }
 
 #define ENDPOINT_SUBJECT_MAX 38

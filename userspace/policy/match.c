@@ -3,22 +3,16 @@
 
 #include "host_name.h"
 
-static void feed_byte(const struct table *table, struct match *match, char byte)
-{
-	u32 cell;
-
-	if (match->state == STATE_DONE)
-		return;
-	cell = automaton_step(table->cells, table->size - 1, match->state, (u8)byte);
-	match->state = cell >> CELL_SHIFT;
-	if (cell & CELL_FLAG)
-		automaton_enter(table->cells, table->size - 1, match);
-}
-
 static void feed(const struct table *table, struct match *match, struct text bytes)
 {
-	for (size_t i = 0; i < bytes.size && match->state != STATE_DONE; i++)
-		feed_byte(table, match, bytes.data[i]);
+	for (s64 left = (s64)bytes.size; left && match->state != STATE_DONE;)
+		left = automaton_feed(table->cells, table->size - 1,
+				      (const u8 *)bytes.data + bytes.size - left, left, match);
+}
+
+static void feed_byte(const struct table *table, struct match *match, char byte)
+{
+	feed(table, match, (struct text){ &byte, 1 });
 }
 
 static struct match start_with_path(const struct table *table, struct text path)

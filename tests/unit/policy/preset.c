@@ -97,14 +97,9 @@ Test(policy_preset, a_system_path_is_settled_within_a_few_bytes)
 
 	cr_assert_null(rig_try_file("default"));
 	match = automaton_start(rig.table.cells);
-	while (match.state != STATE_DONE && path[fed]) {
-		u32 cell = automaton_step(rig.table.cells, rig.table.size - 1, match.state,
-					  (u8)path[fed++]);
-
-		match.state = cell >> CELL_SHIFT;
-		if (cell & CELL_FLAG)
-			automaton_enter(rig.table.cells, rig.table.size - 1, &match);
-	}
+	while (match.state != STATE_DONE && path[fed])
+		automaton_feed(rig.table.cells, rig.table.size - 1, (const u8 *)&path[fed++], 1,
+			       &match);
 	cr_expect(rank_allows(match.ranks[ACCESS_READ]));
 	cr_expect_leq(fed, strlen("/usr/include/"));
 }
