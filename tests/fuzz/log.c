@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * Fuzzes the reader. Mutated bytes never pass a signature, so the first byte picks how the rest
- * gets in: straight to the decoder as one block's body, which is fastest; as bodies that are signed
- * and read back from a folder; or as they are after a good header, which is how a tamperer has
- * them.
+ * gets in: straight to the decoder as one block's body in either format, which is fastest; as
+ * bodies that are signed and read back from a folder; or as they are after a good header, which is
+ * how a tamperer has them.
  */
 #include <assert.h>
 #include <fcntl.h>
@@ -70,7 +70,7 @@ static void check_event(const struct event *event)
 	assert(!memchr(line.data, '\n', line.size));
 }
 
-static void decode_body(struct text body)
+static void decode_body(struct text body, enum log_format format)
 {
 	SCOPED(decoder_free) struct decoder decoder = { 0 };
 	SCOPED(late_free) struct late_results late = { 0 };
@@ -80,7 +80,7 @@ static void decode_body(struct text body)
 	if (parts_find(body, &block, &error) ||
 	    part_unpack(decompressor, &block.parts[PART_LATE_RESULTS], &part, &error) ||
 	    late_gather(&late, buffer_text(&part), block.summary.count, &error) ||
-	    decoder_load(&decoder, decompressor, &block, &error))
+	    decoder_load(&decoder, decompressor, &block, format, &error))
 		return;
 	for (int i = 0; i < EVENTS_MAX && decoder.left && !decoder_next(&decoder, &error); i++) {
 		late_apply(&late, &decoder.event);
@@ -137,7 +137,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (read_folder() && way == 'u')
 			abort();
 	} else {
-		decode_body(cursor.rest);
+		decode_body(cursor.rest, way == '2' ? FORMAT_RULE_LINES : FORMAT_FIRST);
 	}
 	return 0;
 }

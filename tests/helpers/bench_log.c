@@ -101,7 +101,9 @@ static int load_run(const char *folder, struct error *error)
 
 static int write_events(int dir, const struct signing_key *key, u64 count, struct error *error)
 {
-	struct writer_options options = { dir, getuid(), "bench", key, 0 };
+	struct writer_options options = {
+		.dir = dir, .reader = getuid(), .run_id = "bench", .key = key
+	};
 	AUTO(writer_free) struct writer *writer = NULL;
 	int err = writer_create(&options, &writer, error);
 	u64 time = clock_now(CLOCK_REALTIME);

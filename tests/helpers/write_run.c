@@ -2,7 +2,7 @@
 /*
  * Writes a run folder from a script on stdin, so that tests can make any log without a kernel.
  *
- *	write_run FOLDER RUN_ID [SEGMENT_BYTES [READER_UID]]
+ *	write_run FOLDER RUN_ID [SEGMENT_BYTES [READER_UID [RULES]]]
  *
  * It signs with the key in $SWORN_STATE_DIR, and resumes the log if FOLDER has one. A FOLDER of "-"
  * is made in the store. Each line is a JSON array, and each but an event is answered with a line:
@@ -20,6 +20,7 @@
 #include "base/escape.h"
 #include "evidence/folder.h"
 #include "evidence/key.h"
+#include "evidence/rule_line.h"
 #include "evidence/store.h"
 #include "evidence/writer.h"
 
@@ -81,6 +82,7 @@ static void append(struct writer *writer, const json_t *from)
 
 	if (address.size == sizeof(event.address))
 		memcpy(event.address, address.data, address.size);
+	event.rule_line = rule_line_of(event.rule);
 	writer_append(writer, &event);
 	array_for_each(data, &decoded)
 		OPENSSL_free(*data);
@@ -166,12 +168,16 @@ static int write_run(const char *path, struct writer_options options, struct err
 int main(int argc, char **argv)
 {
 	struct writer_options options = { .reader = getuid() };
-	struct error error = { "usage: write_run FOLDER RUN_ID [SEGMENT_BYTES [READER_UID]]" };
+	struct error error = {
+		"usage: write_run FOLDER RUN_ID [SEGMENT_BYTES [READER_UID [RULES]]]"
+	};
 
 	if (argc > 3)
 		options.segment_bytes = strtoul(argv[3], NULL, 10);
 	if (argc > 4)
 		options.reader = (uid_t)strtoul(argv[4], NULL, 10);
+	if (argc > 5)
+		options.rules = strtoul(argv[5], NULL, 10);
 	options.run_id = argc > 2 ? argv[2] : NULL;
 	if (options.run_id && !write_run(argv[1], options, &error))
 		return 0;

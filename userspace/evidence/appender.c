@@ -10,6 +10,9 @@
 #include "evidence/folder.h"
 #include "evidence/syncer.h"
 
+/* With so few, whole names cost little, and a reader that knows only the first format will do. */
+#define FEW_RULES 1000
+
 static int adopt(struct appender *appender, const struct writer_options *options, int *fd,
 		 struct error *error)
 {
@@ -44,9 +47,10 @@ static int create_segment(const struct writer_options *options, u32 number, stru
 int appender_create(struct appender *appender, const struct writer_options *options,
 		    struct error *error)
 {
+	enum log_format format = options->rules <= FEW_RULES ? FORMAT_FIRST : FORMAT_RULE_LINES;
 	struct log_header header = {
 		.magic = HEADER_MAGIC,
-		.version = htole32(FORMAT_VERSION),
+		.version = htole32(format),
 		.signer = *key_public(options->key),
 	};
 	struct text bytes = { (const char *)&header, sizeof(header) };
@@ -57,6 +61,7 @@ int appender_create(struct appender *appender, const struct writer_options *opti
 	if (!id.size || id.size > RUN_ID_BYTES_MAX)
 		return fail(error, EINVAL, "a run id has 1 to %u bytes", RUN_ID_BYTES_MAX);
 	memcpy(header.run_id, id.data, id.size);
+	appender->format = format;
 	appender->place = (struct chain_place){ .segment = 1, .offset = sizeof(header) };
 	sha256_of(SIGNED_BYTES(&header), appender->place.head);
 	err = key_sign(options->key, PURPOSE_HEADER, appender->place.head, header.signature);
@@ -78,6 +83,7 @@ int appender_resume(struct appender *appender, const struct writer_options *opti
 	     unlinkat(options->dir, segment_name(chain->last_segment).text, 0)) ||
 	    ftruncate(fd, (off_t)end->offset))
 		return fail_system(error, errno, "cannot remove the log's torn end");
+	appender->format = chain->format;
 	appender->place = *end;
 	return adopt(appender, options, &fd, error);
 }

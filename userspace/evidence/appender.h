@@ -7,6 +7,7 @@
 
 struct appender {
 	struct writer_options options;
+	enum log_format format;
 	struct chain_place place;
 	int fd; /* of the last segment; valid once there is a `syncer` */
 	struct syncer *syncer;

@@ -144,6 +144,7 @@ int chain_start(struct chain *chain, int dir, char run_id[RUN_ID_BYTES_MAX + 1],
 	struct chain_place place = { .segment = 1, .offset = sizeof(struct log_header) };
 	struct segment_name name = segment_name(1);
 	struct log_header header;
+	u32 format;
 	int err;
 
 	chain->dir = dir;
@@ -161,11 +162,13 @@ int chain_start(struct chain *chain, int dir, char run_id[RUN_ID_BYTES_MAX + 1],
 	    header.run_id[RUN_ID_BYTES_MAX] ||
 	    !signature_holds(&header.signer, PURPOSE_HEADER, place.head, header.signature))
 		return fail(error, EBADMSG, "%s: the header is not as it was signed", name.text);
-	if (le32toh(header.version) != FORMAT_VERSION)
-		return fail(error, ENOTSUP, "the log has format %u, and this sworn reads format %d",
-			    le32toh(header.version), FORMAT_VERSION);
+	format = le32toh(header.version);
+	if (format < FORMAT_FIRST || format > FORMAT_LATEST)
+		return fail(error, ENOTSUP, "the log has format %u, and this sworn reads %d to %d",
+			    format, FORMAT_FIRST, FORMAT_LATEST);
 	memcpy(run_id, header.run_id, sizeof(header.run_id));
 	chain->signer = header.signer;
+	chain->format = (enum log_format)format;
 	chain->place = place;
 	return 0;
 }
@@ -176,6 +179,7 @@ struct chain chain_copy(const struct chain *chain)
 		.dir = chain->dir,
 		.known = chain->known,
 		.signer = chain->signer,
+		.format = chain->format,
 		.place = chain->place,
 		.last_segment = chain->last_segment,
 		.vouched = chain->vouched,

@@ -41,6 +41,7 @@ struct chain {
 	int dir;
 	struct buffer *known; /* borrowed: the head after each of the first blocks, once verified */
 	struct public_key signer;
+	enum log_format format;
 	struct chain_place place; /* after the last block yielded */
 	u32 last_segment;	  /* the caller's to set, and to raise as the log grows */
 	u64 vouched; /* so many blocks need no signature: the caller knows the head after them */
@@ -59,7 +60,7 @@ struct block {
 
 /*
  * Reads the header and puts a zeroed chain just after it. -ENODATA if only part of it was written,
- * -ENOTSUP if it is signed and of another format.
+ * -ENOTSUP if it is signed and of an unknown format.
  */
 int chain_start(struct chain *chain, int dir, char run_id[RUN_ID_BYTES_MAX + 1],
 		struct error *error);

@@ -29,29 +29,36 @@ static int index_strings(struct decoder *decoder, struct error *error)
 
 static bool has_bytes_left(const struct decoder *decoder)
 {
-	return decoder->fields.rest.size || decoder->times.rest.size || decoder->paths.rest.size;
+	return decoder->fields.rest.size || decoder->times.rest.size || decoder->paths.rest.size ||
+	       decoder->rule_lines.rest.size;
 }
 
 int decoder_load(struct decoder *decoder, ZSTD_DCtx *decompressor, const struct events_block *block,
-		 struct error *error)
+		 enum log_format format, struct error *error)
 {
 	int err = 0;
 
 	decoder->left = 0;
 	for (enum part part = PART_FIELDS; !err && part <= PART_STRINGS; part++)
 		err = part_unpack(decompressor, &block->parts[part], &decoder->parts[part], error);
+	if (!err && format >= FORMAT_RULE_LINES)
+		err = part_unpack(decompressor, &block->parts[PART_RULE_LINES],
+				  &decoder->parts[PART_RULE_LINES], error);
 	if (!err)
 		err = index_strings(decoder, error);
 	if (err)
 		return err;
+	decoder->format = format;
 	decoder->fields = cursor_on(decoder, PART_FIELDS);
 	decoder->times = cursor_on(decoder, PART_TIMES);
 	decoder->paths = cursor_on(decoder, PART_PATHS);
 	decoder->results = cursor_on(decoder, PART_RESULTS);
+	decoder->rule_lines = cursor_on(decoder, PART_RULE_LINES);
 	decoder->event = (struct event){ .seq = block->summary.first_seq - 1 };
 	decoder->earliest = decoder->latest;
 	decoder->latest = block->summary.last_time;
 	decoder->path_size = 0;
+	decoder->rule_line = 0;
 	decoder->left = block->summary.count;
 	return 0;
 }
@@ -220,6 +227,27 @@ static bool read_path(struct decoder *decoder)
 	return !decoder->paths.bad;
 }
 
+/* Unless this event's fields have named a string, the last one is in `decoder->rule` already. */
+static bool read_rule_line(struct decoder *decoder)
+{
+	u64 line = line_after(decoder->rule_line, take_varint(&decoder->rule_lines));
+	struct text *rule = &decoder->event.rule;
+
+	if (decoder->rule_lines.bad || line > LAST_RULE_LINE)
+		return false;
+	decoder->rule_line = line;
+	if (rule->data != decoder->rule) {
+		if (rule->size)
+			memcpy(decoder->rule, rule->data, rule->size);
+		decoder->rule_size = rule->size;
+		rule->data = decoder->rule;
+	}
+	rule->size = decoder->rule_size;
+	if (line)
+		rule->size += put_rule_line(decoder->rule + rule->size, (u32)line);
+	return rule->size <= NAME_BYTES_MAX;
+}
+
 int decoder_next(struct decoder *decoder, struct error *error)
 {
 	u8 result = (u8)take_bytes(&decoder->results, 1).data[0];
@@ -228,6 +256,7 @@ int decoder_next(struct decoder *decoder, struct error *error)
 	decoder->event.result = result == RESULT_BYTE_UNKNOWN ? RESULT_UNKNOWN : result;
 	decoder->left--;
 	if (read_fields(decoder) && read_time(decoder) && read_path(decoder) &&
+	    (decoder->format < FORMAT_RULE_LINES || read_rule_line(decoder)) &&
 	    (decoder->left || !has_bytes_left(decoder)))
 		return 0;
 	decoder->left = 0;

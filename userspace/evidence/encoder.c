@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "evidence/codec.h"
 #include "evidence/fields.h"
+#include "evidence/rule_line.h"
 
 /* Keeps what few events need out of the path that nearly all of them take. */
 #define RARE __attribute__((noinline))
@@ -116,6 +117,16 @@ RARE static u32 change_rule(struct encoder *encoder, struct text rule)
 	return kept.size < rule.size ? EVENT_PATH_CUT : 0;
 }
 
+/* Returns what is left to add of the rule's name. */
+static struct text add_rule_line(struct encoder *encoder, const struct event *event)
+{
+	u64 step = line_step(encoder->last.rule_line, event->rule_line.number);
+
+	encoder->last.rule_line = event->rule_line.number;
+	add_varint(&encoder->parts[PART_RULE_LINES], step);
+	return (struct text){ event->rule.data, event->rule.size - event->rule_line.size };
+}
+
 RARE static void change_kind(struct encoder *encoder, const struct event *event, u32 flags)
 {
 	add_if_not(encoder, FIELD_OP, event->op, encoder->last.op);
@@ -137,10 +148,13 @@ static bool same_actor(const struct actor *a, const struct actor *b)
 
 static void add_changes(struct encoder *encoder, const struct event *event, u32 flags)
 {
+	struct text rule;
+
 	if (!same_actor(&event->actor, &encoder->last.actor))
 		flags |= change_actor(encoder, &event->actor);
-	if (!same_text(event->rule, encoder->last.rule))
-		flags |= change_rule(encoder, event->rule);
+	rule = encoder->format < FORMAT_RULE_LINES ? event->rule : add_rule_line(encoder, event);
+	if (!same_text(rule, encoder->last.rule))
+		flags |= change_rule(encoder, rule);
 	if (event->op != encoder->last.op || event->action != encoder->last.action ||
 	    event->verdict != encoder->last.verdict || flags != encoder->last.flags)
 		change_kind(encoder, event, flags);

@@ -19,6 +19,7 @@ struct string_place {
 
 /* All zeros is an empty block. Set `events` and `time` to go on from an earlier one. */
 struct encoder {
+	enum log_format format;
 	struct buffer parts[PART_END];
 	u64 events; /* in the log so far, this block's included */
 	u64 time;   /* of the last of them */
@@ -33,7 +34,8 @@ struct encoder {
 		enum verdict verdict;
 		u32 flags;
 		struct actor actor; /* its text and the rule's point into the copies below */
-		struct text rule;
+		struct text rule;   /* without its line, if the format keeps that apart */
+		u32 rule_line;
 		u64 time;
 		size_t path_size;
 	} last;

@@ -16,6 +16,12 @@ struct actor {
 	struct text exe; /* for an exec, the program that called it; empty if not known */
 };
 
+/* The ":LINE" that ends a rule's name. */
+struct rule_line {
+	u32 number;
+	u32 size;
+};
+
 struct event {
 	u64 seq;  /* from 1 */
 	u64 time; /* since the epoch; never less than the previous event's */
@@ -26,7 +32,8 @@ struct event {
 	u32 flags;	    /* of enum event_flag */
 	struct actor actor; /* for a fork, the child; for a close, who opened the file */
 	struct text rule;
-	struct text path; /* absolute, but for "pipe:[N]", "memfd:NAME" and "@ABSTRACT" */
+	struct rule_line rule_line; /* only for the writer: rule_line_of(rule), or else zeros */
+	struct text path;	    /* absolute, but for "pipe:[N]", "memfd:NAME" and "@ABSTRACT" */
 	struct text to;
 
 	/* Reads, which are most events, have none of the following. */

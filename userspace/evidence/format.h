@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-/* The numbers and names of format 1, which docs/evidence-format.md specifies. */
+/* The numbers and names of the log's formats, which docs/evidence-format.md specifies. */
 #pragma once
 
 #include "evidence/key.h"
 
-#define FORMAT_VERSION 1
+enum log_format {
+	FORMAT_FIRST = 1,
+	FORMAT_RULE_LINES, /* adds PART_RULE_LINES */
+	FORMAT_LATEST = FORMAT_RULE_LINES
+};
 
 #define SEGMENT_PREFIX "log."
 #define CLOSE_FILE "signature"
@@ -77,6 +81,7 @@ enum part {
 	PART_STRINGS,
 	PART_LATE_RESULTS,
 	PART_NOTES,
+	PART_RULE_LINES,
 	PART_END
 };
 

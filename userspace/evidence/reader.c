@@ -136,7 +136,8 @@ static int load_block(struct reader *reader, struct error *error)
 	if (got <= 0)
 		return got;
 	reader->before_block = before;
-	if (decoder_load(&reader->decoder, reader->survey.decompressor, &block, error))
+	if (decoder_load(&reader->decoder, reader->survey.decompressor, &block, before.format,
+			 error))
 		return chain_blame(&reader->chain, error);
 	return 1;
 }

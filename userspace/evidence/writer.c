@@ -46,9 +46,11 @@ int writer_create(const struct writer_options *options, struct writer **out, str
 	AUTO(writer_free) struct writer *writer = writer_new();
 	int err = appender_create(&writer->appender, options, error);
 
-	if (!err)
-		*out = MOVE(writer);
-	return err;
+	if (err)
+		return err;
+	writer->encoder.format = writer->appender.format;
+	*out = MOVE(writer);
+	return 0;
 }
 
 static int check_resumable(const struct survey *survey, const struct writer_options *options,
@@ -99,6 +101,7 @@ int writer_resume(const struct writer_options *options, struct writer **out, u64
 		err = appender_resume(&writer->appender, options, &survey.chain, error);
 	if (err)
 		return err;
+	writer->encoder.format = writer->appender.format;
 	writer->encoder.events = survey.status.events;
 	writer->encoder.time = survey.last_time;
 	writer->attachments = survey.attachments;

@@ -22,6 +22,7 @@ struct writer_options {
 	const char *run_id;
 	const struct signing_key *key;
 	size_t segment_bytes; /* past which a new segment starts; 0 for the most that is allowed */
+	size_t rules;	      /* how many the policy has, which decides the format of a new log */
 };
 
 int writer_create(const struct writer_options *options, struct writer **out, struct error *error);

@@ -4,18 +4,24 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "evidence/rule_line.h"
 #include "policy/reason.h"
 #include "record/connections.h"
 #include "record/tracker.h"
 
-typedef ARRAY(struct text) text_list;
+struct rule_name {
+	struct text text;
+	struct rule_line line;
+};
+
+typedef ARRAY(struct rule_name) rule_names;
 
 struct collector {
 	struct collector_options options;
 	volatile struct run *run;
 	u32 handle;
-	u64 resume_at;	    /* entries up to here in the ring are in the log already */
-	text_list rules[2]; /* by the parity of their table's generation */
+	u64 resume_at;	     /* entries up to here in the ring are in the log already */
+	rule_names rules[2]; /* by the parity of their table's generation */
 	struct tracker tracker;
 	struct connections connections;
 	struct decoder_space space;
@@ -39,15 +45,20 @@ struct collector *collector_new(const struct collector_options *options)
 	return collector;
 }
 
+static void add_rule(rule_names *rules, struct text name)
+{
+	array_push(rules, (struct rule_name){ name, rule_line_of(name) });
+}
+
 void collector_set_rules(struct collector *collector, u32 generation, const string_list *origins)
 {
-	text_list *rules = &collector->rules[generation % 2];
+	rule_names *rules = &collector->rules[generation % 2];
 
 	rules->count = 0;
 	for (int reason = 0; reason < FIRST_RULE; reason++)
-		array_push(rules, text_of(reason_name(reason)));
+		add_rule(rules, text_of(reason_name(reason)));
 	array_for_each(origin, origins)
-		array_push(rules, text_of(*origin));
+		add_rule(rules, text_of(*origin));
 }
 
 void collector_free(struct collector *collector)
@@ -134,6 +145,17 @@ static void await_result(struct thread_state *thread, u64 call, u64 seq)
 	array_push(&thread->awaiting, seq);
 }
 
+static void name_rule(const struct collector *collector, const struct record *record,
+		      struct event *event)
+{
+	const rule_names *rules = &collector->rules[record->generation % 2];
+
+	if (record->rule >= rules->count)
+		return;
+	event->rule = rules->items[record->rule].text;
+	event->rule_line = rules->items[record->rule].line;
+}
+
 static void take_record(struct collector *collector, const struct record *record, struct text text)
 {
 	struct tracker *tracker = &collector->tracker;
@@ -144,8 +166,7 @@ static void take_record(struct collector *collector, const struct record *record
 
 	decode_record(record, text, &thread->parts, &collector->space, &event);
 	event.time = collector->options.boot_time + record->time;
-	if (record->rule < collector->rules[record->generation % 2].count)
-		event.rule = collector->rules[record->generation % 2].items[record->rule];
+	name_rule(collector, record, &event);
 	/* Its parent may have a number from another run. */
 	if (event.actor.process == collector->run->first_process)
 		event.actor.parent = 0;

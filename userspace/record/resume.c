@@ -168,8 +168,12 @@ static int reopen_log(struct session *session, struct error *error)
 	if (reader_status(reader)->integrity == INTEGRITY_CLOSED && !session->backend)
 		return discard(session);
 	err = session->live.fd < 0 ? take_stored_run(session, reader, error) : 0;
-	options = (struct writer_options){ session->folder, (uid_t)session->plan.invoker,
-					   session->plan.id, session->key, 0 };
+	options = (struct writer_options){
+		.dir = session->folder,
+		.reader = (uid_t)session->plan.invoker,
+		.run_id = session->plan.id,
+		.key = session->key,
+	};
 	if (!err)
 		err = writer_resume(&options, &session->writer, &session->position, error);
 	if (err)

@@ -148,4 +148,5 @@ def test_each_of_ten_thousand_rules_decides_for_itself(world, backend):
     assert run.lines == ["ok", backend.refused_file] * len(sample)
     assert [run.event(path=world.ws / name)["rule"] for name in sample] == [
         policy.rule(name) for name in sample]
+    assert (run.folder / "log.000001").read_bytes().startswith(b"swornlog\2\0\0\0")
     assert set(world.control(command).lines) == {"ok"}

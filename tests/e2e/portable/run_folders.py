@@ -21,6 +21,7 @@ EXITS = {"intact": 0, "altered": 1, "unfinished": 3, "untrusted": 3}
 HOSTILE = [b"/w/\x1b[2J\x1b]0;title\x07", b"/w/line\nbreak\r", b'/w/"quoted" \\',
            "/w/\u202egnp.exe".encode(), "/w/\x9b31m".encode(), b"/w/\xed\xa0\x80\xe2\x82",
            b"/w/\xff\xc0\x80", "/w/é☃𝄞".encode()]
+RULES = ["", "default", "policy.yaml:7", "policy.yaml:8", "policy.yaml:10000", "base.yaml:7"]
 
 Step = list[Any]
 
@@ -54,7 +55,7 @@ def random_event(rng: random.Random, time: int) -> Step:
     pid = rng.randrange(100, 104)
     return event(rng.choice([4, 4, 4, rng.randrange(len(OPS) + 2)]), rng.choice(VERDICTS),
                  time=time, pid=pid, process=pid - 99, parent=1, uid=1000, exe=f"/bin/p{pid % 2}",
-                 rule=rng.choice(["", "default", "policy.yaml:7"]), path=rng.choice([name(), b""]),
+                 rule=rng.choice(RULES), path=rng.choice([name(), b""]),
                  result=rng.choice([0, 0, 2, 13, 95, 254, 255, 524, -1]),
                  **dict(rng.sample(sorted(extras.items()), rng.choice([0, 0, 0, 1, 5]))))
 
@@ -109,10 +110,10 @@ class Host:
                                 stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
 
     def write(self, steps: Iterable[Step], name: str = "run", segment: int = 0,
-              stored: bool = False, reader: int = os.getuid()) -> Path:
+              stored: bool = False, reader: int = os.getuid(), rules: int = 0) -> Path:
         folder = self.folder / ("state/runs" if stored else "") / name
         subprocess.run([BUILD / "helpers/write_run", "-" if stored else folder, name, str(segment),
-                        str(reader)], input=script(steps), env=self.env, check=True,
+                        str(reader), str(rules)], input=script(steps), env=self.env, check=True,
                        stdout=subprocess.DEVNULL)
         return folder
 

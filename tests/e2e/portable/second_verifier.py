@@ -115,8 +115,8 @@ def unpack(size: int, stored: bytes) -> bytes:
     return content
 
 
-def read_parts(body: Cursor) -> dict[int, bytes]:
-    parts = {number: b"" for number in range(1, 8)}
+def read_parts(body: Cursor, known: range) -> dict[int, bytes]:
+    parts = {number: b"" for number in known}
     previous = total = 0
     while body.more():
         number, size, stored = body.varint(), body.varint(), body.sized()
@@ -152,6 +152,7 @@ def read_fields(fields: Cursor, strings: list[bytes], event: Event) -> None:
 @dataclass
 class Log:
     result: str = "altered"
+    format: int = 0
     run: str = ""
     signer: bytes = b""
     head: bytes = b""
@@ -170,12 +171,12 @@ class Log:
         return True
 
     def take_header(self, header: bytes) -> None:
-        magic, version, self.signer, run = struct.unpack_from("<8sI32s64s", header)
+        magic, self.format, self.signer, run = struct.unpack_from("<8sI32s64s", header)
         self.head = digest(header[:108])
         require(magic == b"swornlog" and run[-1] == 0, "header")
         require(self.signed("sworn log header", self.head, header[108:172]), "header's signature")
-        if version != 1:
-            raise Unreadable(f"format {version}")
+        if self.format not in (1, 2):
+            raise Unreadable(f"format {self.format}")
         self.run = as_text(run.partition(b"\0")[0])
 
     def take_events(self, parts: dict[int, bytes], last_time: int) -> None:
@@ -197,6 +198,17 @@ class Log:
             self.events.append(event)
         require(not parts[4] or not (fields.more() or times.more() or paths.more()), "left over")
 
+    def take_rule_lines(self, steps: Cursor, first: int) -> None:
+        line = 0
+        for event in self.events[first - 1:]:
+            step = steps.varint()
+            line += -(step + 1) // 2 if step % 2 else step // 2
+            require(0 <= line < 10**9, "rule's line")
+            if line:
+                event["rule"] = event.get("rule", b"") + b":%d" % line
+                require(len(event["rule"]) <= NAME_LIMIT, "size of rule")
+        require(first > len(self.events) or not steps.more(), "lines left over")
+
     def take_late_results(self, late: Cursor) -> None:
         while late.more():
             seq, code, denied_by = late.varint(), late.varint(), late.sized()
@@ -216,10 +228,12 @@ class Log:
     def take_body(self, kind: int, body: Cursor) -> None:
         if kind == 1:
             first, count, last_time, _ = (body.varint() for _ in range(4))
-            parts = read_parts(body)
+            parts = read_parts(body, range(1, 8 if self.format == 1 else 9))
             require(first == len(self.events) + 1 and count == len(parts[4]), "numbering")
             require(last_time >= self.last_time, "last time")
             self.take_events(parts, last_time)
+            if self.format == 2:
+                self.take_rule_lines(Cursor(parts[8]), first)
             self.take_late_results(Cursor(parts[6]))
             self.take_notes(parts[7])
             self.last_time = last_time

@@ -1,7 +1,7 @@
 """
-A real run in format 1, which every later version must open. Never record it again: add another.
+A real run in each format, which every later version must open. Never record one again: add another.
 
-Its workspace held `old` and `.env`, and its command is COMMAND, run as `tester` with --capture.
+That in format 1 ran COMMAND as `tester` with --capture, in a workspace that held `old` and `.env`.
 """
 
 import hashlib
@@ -90,3 +90,22 @@ def test_show_gives_its_receipt_and_its_summary(host: Host) -> None:
     for part in ("exited 3", "containment held, evidence complete", "old → moved", "created added",
                  "read .env", "connect 127.0.0.2:9", "57 events"):
         assert part in words
+
+
+def test_the_run_in_format_2_opens_whole(host: Host) -> None:
+    """Line N of its policy allows fN, from 4 to 1004, and the next denies `secret`."""
+    folder = FOLDER.with_name("format-2")
+    key = folder.with_suffix(".pub")
+
+    events = host.log(folder, "--key", str(key))
+    shown = host.sworn("show", folder, "--key", key, "--json")
+
+    second = second_verifier.verify(folder, second_verifier.key_from_pem(key.read_text()))
+    assert (second.result, second.format, len(events)) == ("intact", 2, 45)
+    assert events == list(map(second_verifier.as_json, second.events))
+    assert {event["path"].removeprefix("/scratch/ws/"): event.get("rule") for event in events
+            if event.get("path", "").startswith("/scratch/ws/")} == {
+        "f4": "../p.yaml:4", "f1004": "../p.yaml:1004", "f500": "../p.yaml:500",
+        "secret": "../p.yaml:1005", "other": "default", "absent": None}
+    assert shown.returncode == 0
+    assert json.loads(shown.stdout) == json.loads((folder / "receipt.json").read_bytes())
