@@ -25,6 +25,8 @@ SLOW_SHARE = 10
 # For what the kernel frees late. An idle guest's clock leaps, so waiting is free.
 SETTLE_SECONDS = 1
 NEVER = str(2**31 - 1)
+# For each policy: its rules, and how many of the opened files have one of their own.
+RULE_COUNTS = ("10", 10, 9), ("10000", 10_000, 9), ("own", 10_000, 5_000), ("shuffled", 10_000, 5_000)
 
 
 def busy() -> int:
@@ -89,8 +91,8 @@ def measure_rules(opens: Workload) -> Figures:
     """Counts from after the start, since compiling 10,000 rules varies by more than opens cost."""
     assert isinstance(opens, Open)
     figures = {}
-    for name, rules, own in ("10", 10, 9), ("10000", 10_000, 9), ("own", 10_000, 5_000):
-        sworn = Sworn(LOGS, "lsm", "-p", str(opens.policy(rules, own)))
+    for name, rules, own in RULE_COUNTS:
+        sworn = Sworn(LOGS, "lsm", "-p", str(opens.policy(rules, own, name == "shuffled")))
         idle, full = (cost_once_started(sworn, opens.command(times)) for times in (0, opens.times))
         sworn.check(opens.marks(opens.times))
         figures[f"open {name} rules"] = (full - idle) / opens.times

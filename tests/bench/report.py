@@ -86,6 +86,7 @@ COSTS = [
     Row("The same, under 10 rules", added("open 10 rules"), bare="open"),
     Row("The same, under 10,000 rules", added("open 10000 rules"), bare="open"),
     Row("The same, each file under its own", added("open own rules"), bare="open"),
+    Row("The same, listed in random order", added("open shuffled rules"), bare="open"),
     Row("Create, write, rename, unlink", added("churn"), bare="churn"),
     Row("Fork, exec, wait", added("spawn"), bare="spawn"),
     Row("The same, unwatched", added("spawn unwatched"), bare="spawn"),

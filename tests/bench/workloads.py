@@ -85,7 +85,7 @@ class Open(Workload):
     def marks(self, times: int) -> list[Mark]:
         return [Mark("read", "open/box[0-9]+/item[0-9]+", times)]
 
-    def policy(self, rules: int, own: int) -> Path:
+    def policy(self, rules: int, own: int, shuffled: bool = False) -> Path:
         """A rule for the folder, one each for `own` of the files, and the rest for absent ones.
 
         The name of each file that is opened starts an absent one's, so all of it must be matched.
@@ -93,7 +93,9 @@ class Open(Workload):
         chance = random.Random(1)
         present = sorted(map(str, self.folder.glob("*/*")))
         absent = (f"{name}.{chance.getrandbits(48):x}" for name in itertools.cycle(present))
-        paths = itertools.islice(itertools.chain([self.folder], present[:own], absent), rules)
+        files = [*present[:own], *itertools.islice(absent, rules - own - 1)]
+        # The folder's rule stays first, since of two that match, the later one decides.
+        paths = [self.folder, *(chance.sample(files, len(files)) if shuffled else files)]
         file = self.workspace.parent / f"{rules}-{own}-rules.yaml"
         file.write_text("version: 1\nexec:\n  allow: [bin]\nfiles:\n  read:\n"
                         + "".join(f"    - {path}\n" for path in paths))
