@@ -8,9 +8,9 @@
 #define CALL_NUMBERS 512
 #define CALL_ARGUMENTS 6
 
-/* By number, for native callers and then for 32-bit ones. */
-extern const u8 calls_by_number[CALL_NUMBERS][2];
-extern const u8 traced_by_number[CALL_NUMBERS][2];
+/* By number, for native callers and then for 32-bit ones. Aligned, so that one load takes both. */
+extern const u8 calls_by_number[CALL_NUMBERS][2] __attribute__((aligned(2)));
+extern const u8 traced_by_number[CALL_NUMBERS][2] __attribute__((aligned(2)));
 
 #if defined(__TARGET_ARCH_x86)
 
