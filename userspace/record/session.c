@@ -139,12 +139,13 @@ void session_keep_table(struct session *session, struct table *table)
 
 int session_open_log(struct session *session, const char *policy_file, struct error *error)
 {
+	u32 generation = TABLE_GENERATION_OF(backend_run(session->backend)->table);
 	struct writer_options options = {
 		.dir = session->folder,
 		.reader = (uid_t)session->plan.invoker,
 		.run_id = session->plan.id,
 		.key = session->key,
-		.rules = session->plan.rules[0].count + session->plan.rules[1].count,
+		.rules = session->plan.rules[generation % 2].count,
 	};
 	int err = writer_create(&options, &session->writer, error);
 
