@@ -75,8 +75,7 @@ struct match {
 
 #define AUTOMATON_INLINE static inline __attribute__((always_inline))
 
-/* Keeps the compiler from working with a copy of a value, whose range the verifier would not know.
- */
+/* Keeps the compiler from using a copy of a value, whose range the verifier would not know. */
 #ifdef __bpf__
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 #else
