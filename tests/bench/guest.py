@@ -26,7 +26,8 @@ SLOW_SHARE = 10
 SETTLE_SECONDS = 1
 NEVER = str(2**31 - 1)
 # For each policy: its rules, and how many of the opened files have one of their own.
-RULE_COUNTS = ("10", 10, 9), ("10000", 10_000, 9), ("own", 10_000, 5_000), ("shuffled", 10_000, 5_000)
+RULE_COUNTS = [("10", 10, 9), ("10000", 10_000, 9), ("own", 10_000, 5_000),
+               ("shuffled", 10_000, 5_000)]
 
 
 def busy() -> int:

@@ -43,7 +43,8 @@ def test_only_a_long_policy_needs_format_2_and_it_reads_the_same(host: Host) -> 
     assert host.log(few) == host.log(many)
 
 
-@pytest.mark.parametrize("then, now, kept", [(FEW_RULES, MANY_RULES, 1), (MANY_RULES, FEW_RULES, 2)])
+@pytest.mark.parametrize("then, now, kept", [(FEW_RULES, MANY_RULES, 1),
+                                             (MANY_RULES, FEW_RULES, 2)])
 def test_a_log_that_is_resumed_keeps_its_format(host: Host, then: int, now: int, kept: int) -> None:
     host.write([event("read", rule="p.yaml:3"), ["seal", 1]], rules=then)
     folder = host.write([event("read", rule="p.yaml:4"), ["close"]], rules=now)
@@ -52,8 +53,8 @@ def test_a_log_that_is_resumed_keeps_its_format(host: Host, then: int, now: int,
 
 
 def test_any_name_of_a_rule_comes_back_as_it_was(host: Host) -> None:
-    names = ["p:1", "p", "p:1", "p:999999999", "p:1000000000", f"p:{2**64 + 1}", "p:0", "p:07", "p:",
-             ":5", "5", "", "p:1:2", "p:1", "p:-1", "p:1x", "q:1", "x" * 16382 + ":1"]
+    names = ["p:1", "p", "p:1", "p:999999999", "p:1000000000", f"p:{2**64 + 1}", "p:0", "p:07",
+             "p:", ":5", "5", "", "p:1:2", "p:1", "p:-1", "p:1x", "q:1", "x" * 16382 + ":1"]
     steps = [event("read", rule=name) for name in (*names, "x" * 16382 + ":12")]
     folder = host.write([*steps, ["close"]], rules=MANY_RULES)
     assert host.verify(folder)["result"] == "intact"
