@@ -27,6 +27,7 @@ GUEST_SECONDS = 7200
 CASE_SECONDS = 900
 
 FUZZ_RUNS = 20_000
+CAUSE_LENGTH = 400
 
 # Some races between BPF programs show only where the kernel may preempt them.
 KERNEL_ARGS = {"6.1": "preempt=full", "6.12": ""}
@@ -65,6 +66,13 @@ def report_of(suite: str) -> Path:
     return REPORTS / f"{suite}.xml"
 
 
+def cause_of(fault: ElementTree.Element) -> str:
+    """For the summary, since the end of a long log is often all that a CI service keeps."""
+    places = re.findall(r"^(\S+\.py:\d+):", fault.text or "", re.MULTILINE)
+    words = " ".join(fault.get("message", fault.tag).split())
+    return " ".join([*places[:1], words[:CAUSE_LENGTH]])
+
+
 def run_and_count(suite: str, command: Sequence[str | Path]) -> Tally:
     report_of(suite).unlink(missing_ok=True)
     status = run(suite, command)
@@ -74,8 +82,8 @@ def run_and_count(suite: str, command: Sequence[str | Path]) -> Tally:
     except (OSError, ElementTree.ParseError):
         return Tally(failed=[f"left no report, and exited with {status}"])
     for case in cases:
-        if any(child.tag in ("failure", "error", "skipped") for child in case):
-            tally.failed.append(case.attrib["name"])
+        if faults := [child for child in case if child.tag in ("failure", "error", "skipped")]:
+            tally.failed.append(f"{case.attrib['name']}: {cause_of(faults[0])}")
         else:
             tally.passed += 1
     if not tally.failed and (status or not tally.passed):
