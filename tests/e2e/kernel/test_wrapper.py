@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.machine import processes
+from harness.run import wait_until
 
 WHO = "id -ru; id -u; id -G; echo $HOME"
 TESTER = ["2000", "2000", "2000 2001", "/home/tester"]
@@ -157,4 +158,8 @@ def test_a_survivor_is_listed_and_ended(world):
     assert [entry["pid"] for entry in run.receipt["teardown"]["survivors"]] == [survivor]
     assert run.event(op="exit", pid=survivor)["signal"] == signal.SIGKILL
     assert world.run(["true"]).receipt["teardown"] == {"survivors": [], "clean": True}
-    os.kill(int(world.control(script).stdout), signal.SIGKILL)
+    unwatched = int(world.control(script).stdout)
+    assert unwatched in processes()
+    os.kill(unwatched, signal.SIGKILL)
+    # A signal only starts an end, and the search for leaks comes next.
+    wait_until(lambda: unwatched not in processes(), "its end")

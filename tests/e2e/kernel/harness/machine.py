@@ -34,7 +34,7 @@ def processes():
         with suppress(FileNotFoundError, ProcessLookupError), open(f"/proc/{pid}/stat") as stat:
             name, _, rest = stat.read().partition("(")[2].rpartition(")")
             state, *_, flags = rest.split()[:7]
-            if state != "Z" and not int(flags) & KERNEL_THREAD and is_ours(pid):
+            if state not in "ZX" and not int(flags) & KERNEL_THREAD and is_ours(pid):
                 found[int(pid)] = name
     return found
 
