@@ -155,6 +155,11 @@ const u8 *writer_head(const struct writer *writer)
 	return writer->appender.place.head;
 }
 
+bool writer_empty(const struct writer *writer)
+{
+	return !encoder_size(&writer->encoder);
+}
+
 bool writer_full(const struct writer *writer)
 {
 	return encoder_size(&writer->encoder) >= FULL_BYTES ||

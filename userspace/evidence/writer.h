@@ -49,6 +49,9 @@ void writer_note(struct writer *writer, const json_t *note);
 /* The head of the chain, as sealed so far. */
 const u8 *writer_head(const struct writer *writer);
 
+/* Whether the open block holds nothing. */
+bool writer_empty(const struct writer *writer);
+
 /* Whether the open block must be sealed before more is appended. */
 bool writer_full(const struct writer *writer);
 

@@ -30,6 +30,8 @@ struct collector {
 	u64 lost; /* as written in gaps */
 	u64 last_time;
 	u32 lost_before;
+	bool took_part;	  /* since the last seal */
+	bool handed_over; /* there may be a handover to replace */
 	bool killed;
 	int exit_code;
 };
@@ -194,7 +196,7 @@ static void take_record(struct collector *collector, const struct record *record
 	if (event.protocol)
 		connections_follow(&collector->connections, record->call, &event, seq);
 	if (record->flags & RECORD_TRACKED)
-		tracker_opened(tracker, record->call, &event);
+		tracker_opened(tracker, record->call, &event, seq);
 	/* After a refused interpreter comes the script's own record, which needs its name. */
 	if (record->flags & RECORD_HAS_PARTS)
 		thread->parts.present &= record->verdict >= VERDICT_DENY ? 1U << PART_PROGRAM : 0;
@@ -223,6 +225,12 @@ static void take_result(struct collector *collector, const struct sequel *sequel
 	}
 }
 
+static void take_part(struct collector *collector, const struct sequel *sequel, struct text text)
+{
+	parts_add(&tracker_thread(&collector->tracker, sequel->call)->parts, sequel, text);
+	collector->took_part = true;
+}
+
 void collector_take(struct collector *collector, struct text entry, u64 position)
 {
 	struct record record;
@@ -242,12 +250,35 @@ void collector_take(struct collector *collector, struct text entry, u64 position
 	if (sequel.kind == ENTRY_RESULT)
 		take_result(collector, &sequel);
 	else
-		parts_add(&tracker_thread(&collector->tracker, sequel.call)->parts, &sequel, entry);
+		take_part(collector, &sequel, entry);
+}
+
+static int seal_with_handover(struct collector *collector, u64 position, struct error *error)
+{
+	loose_ends ends = { 0 };
+	bool staged;
+	int err;
+
+	tracker_list_ends(&collector->tracker, &ends);
+	connections_list_ends(&collector->connections, &ends);
+	staged = handover_stage(collector->options.live, position, &ends);
+	array_free(&ends);
+	err = writer_seal(collector->options.writer, position, error);
+	if (err)
+		return err;
+	if (staged || collector->handed_over)
+		handover_commit(collector->options.live, staged);
+	collector->handed_over = staged;
+	collector->took_part = false;
+	return 0;
 }
 
 int collector_seal(struct collector *collector, u64 position, struct error *error)
 {
-	int err = writer_seal(collector->options.writer, position, error);
+	/* One that has just taken over may still be skipping what the last one read. */
+	u64 reached = position > collector->resume_at ? position : collector->resume_at;
+	bool has_news = collector->took_part || !writer_empty(collector->options.writer);
+	int err = has_news ? seal_with_handover(collector, reached, error) : 0;
 
 	if (!err)
 		tracker_sweep(&collector->tracker);
@@ -286,24 +317,56 @@ u32 collector_handle(const struct collector *collector)
 	return collector->handle;
 }
 
+static void take_up_calls(struct collector *collector, const loose_ends *ends)
+{
+	array_for_each(end, ends) {
+		struct sequel sequel = { .call = end->call, .part = end->part };
+
+		if (end->kind == LOOSE_RESULT)
+			await_result(tracker_thread(&collector->tracker, end->call), end->call,
+				     end->seq);
+		else if (end->kind == LOOSE_PART)
+			take_part(collector, &sequel, end->text);
+	}
+}
+
+/* The handover says which files and connections are still open, and the log what they are. */
+static void take_up_event(struct collector *collector, const struct handover *handover,
+			  const struct event *event)
+{
+	const struct loose_end *file = handover_find(handover, LOOSE_FILE, event->seq);
+	const struct loose_end *connection =
+		handover_find(handover, LOOSE_CONNECTION, event->connection ?: event->seq);
+
+	if (file)
+		tracker_opened(&collector->tracker, file->call, event, event->seq);
+	if (connection)
+		connections_follow(&collector->connections, connection->call, event, event->seq);
+	follow(collector, event, ANY_IMAGE);
+}
+
 int collector_replay(struct collector *collector, struct reader *reader, u64 position,
 		     struct error *error)
 {
+	SCOPED(handover_free) struct handover handover = { 0 };
 	const struct event *event;
 	int more;
 
+	handover_read(collector->options.live, reader_status(reader)->events, position, &handover);
 	while ((more = reader_next(reader, &event, error)) > 0) {
 		if (event->op == OP_GAP) {
 			collector->lost += event->count;
 			tracker_forget_programs(&collector->tracker);
 		} else if (event->op != OP_DIGEST && event->op != OP_POLICY) {
-			follow(collector, event, ANY_IMAGE);
+			take_up_event(collector, &handover, event);
 		}
 	}
 	if (more)
 		return more;
+	take_up_calls(collector, &handover.ends);
+	collector->handed_over = true;
 	/* It may have died between writing a block and releasing that block's entries. */
-	collector->resume_at = position;
+	collector->resume_at = handover.position;
 	return 0;
 }
 

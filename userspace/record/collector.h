@@ -7,6 +7,7 @@
 #include "evidence/reader.h"
 #include "evidence/redact.h"
 #include "evidence/writer.h"
+#include "record/live.h"
 
 struct collector;
 
@@ -22,7 +23,8 @@ struct collector_options {
 	struct backend *backend;
 	struct writer *writer;
 	struct redactor *redactor;
-	struct bulletin *bulletin; /* may be NULL */
+	struct bulletin *bulletin;    /* may be NULL */
+	const struct live_file *live; /* NULL if no collector can take over */
 	struct collected *tally;
 	/* May add to the event of a process that has come to be covered. */
 	void (*on_adopt)(void *owner, struct event *event, bool existing);
@@ -34,7 +36,10 @@ struct collector *collector_new(const struct collector_options *options);
 void collector_free(struct collector *collector);
 DEFINE_AUTO(struct collector, collector_free)
 
-/* Takes up where an earlier collector left off: reads its log, and skips to its last `position`. */
+/*
+ * Takes up where an earlier collector left off: reads its log and its handover, and skips to its
+ * last `position`.
+ */
 int collector_replay(struct collector *collector, struct reader *reader, u64 position,
 		     struct error *error);
 

@@ -119,3 +119,10 @@ u64 connections_settle(struct connections *connections, u64 call, s32 result)
 		end(connections, connection);
 	return seq;
 }
+
+void connections_list_ends(const struct connections *connections, loose_ends *ends)
+{
+	for (const struct connection *open = connections->by_call; open; open = open->hh.next)
+		array_push(ends,
+			   (struct loose_end){ LOOSE_CONNECTION, open->call, .seq = open->seq });
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "evidence/event.h"
+#include "record/handover.h"
 
 struct connection;
 
@@ -26,3 +27,6 @@ void connections_follow(struct connections *connections, u64 call, const struct 
 
 /* Takes a result for a call. Returns the number of the connect whose outcome it is, or 0. */
 u64 connections_settle(struct connections *connections, u64 call, s32 result);
+
+/* Appends those that are open. */
+void connections_list_ends(const struct connections *connections, loose_ends *ends);

@@ -13,6 +13,9 @@
 #define LIVE_DIR RUNTIME_DIR "/live"
 #define LIVE_BYTES_MAX (64 << 20)
 
+#define AMENDED "amended"
+#define NEXT_AMENDED "next"
+
 /* A process's lock, not a descriptor's, so that a child never inherits it. */
 static int lock(int fd)
 {
@@ -43,16 +46,18 @@ int live_add(const struct live_file *file, json_t *facts, struct error *error)
 }
 
 /* Such a name is no run's id. */
-static char *hidden_beside(const struct live_file *file, const char *ending)
+char *live_beside(const struct live_file *file, const char *ending)
 {
+	if (!file || file->fd < 0)
+		return NULL;
 	return format_string(LIVE_DIR "/.%s.%s", basename(file->path), ending);
 }
 
 int live_amend(const struct live_file *file, json_t *facts, struct error *error)
 {
 	AUTO(json_decref) json_t *owned = facts;
-	AUTO_FREE char *next = hidden_beside(file, "next");
-	AUTO_FREE char *path = hidden_beside(file, "amended");
+	AUTO_FREE char *next = live_beside(file, NEXT_AMENDED);
+	AUTO_FREE char *path = live_beside(file, AMENDED);
 
 	if (json_dump_file(owned, next, JSON_COMPACT) || rename(next, path))
 		return fail_system(error, errno, "cannot write %s", path);
@@ -78,7 +83,7 @@ pid_t live_holder(const struct live_file *file)
 json_t *live_take(const struct live_file *file)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
-	AUTO_FREE char *amended = hidden_beside(file, "amended");
+	AUTO_FREE char *amended = live_beside(file, AMENDED);
 	struct stat status;
 	json_t *facts;
 	char *rest;
@@ -96,12 +101,17 @@ json_t *live_take(const struct live_file *file)
 
 void live_remove(const struct live_file *file)
 {
-	AUTO_FREE char *amended = file->fd < 0 ? NULL : hidden_beside(file, "amended");
+	static const char *const endings[] = { AMENDED, NEXT_AMENDED, LIVE_HANDOVER,
+					       LIVE_NEXT_HANDOVER };
 
-	if (!amended)
+	if (file->fd < 0)
 		return;
 	unlink(file->path);
-	unlink(amended);
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		AUTO_FREE char *path = live_beside(file, endings[i]);
+
+		unlink(path);
+	}
 }
 
 void live_close(struct live_file *file)

@@ -23,6 +23,13 @@ int live_add(const struct live_file *file, json_t *facts, struct error *error);
 /* Like live_add(), but in place of the last amendment, so that many take no more room than one. */
 int live_amend(const struct live_file *file, json_t *facts, struct error *error);
 
+/* Files that lie beside the live file, and go with it. */
+#define LIVE_HANDOVER "handover"
+#define LIVE_NEXT_HANDOVER "handover-next"
+
+/* The path of such a file, or NULL if there is no live file. */
+char *live_beside(const struct live_file *file, const char *ending);
+
 /* -ENOENT if the run is not live. */
 int live_open(const char *run_id, struct live_file *out, struct error *error);
 

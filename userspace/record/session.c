@@ -109,6 +109,7 @@ void session_make_collector(struct session *session)
 		.writer = session->writer,
 		.redactor = session->redactor,
 		.bulletin = session->bulletin,
+		.live = &session->live,
 		.tally = &session->pump->tally,
 		.on_adopt = describe_adopted,
 		.owner = session,

@@ -19,6 +19,7 @@ struct process_state {
 
 struct open_state {
 	u64 call;
+	u64 seq;
 	u32 flags;
 	UT_hash_handle hh;
 	size_t path_size, size;
@@ -159,12 +160,13 @@ static void drop_open(struct tracker *tracker, struct open_state *file)
 	free(file);
 }
 
-void tracker_opened(struct tracker *tracker, u64 call, const struct event *write)
+void tracker_opened(struct tracker *tracker, u64 call, const struct event *write, u64 seq)
 {
 	struct text path = write->path, program = write->actor.exe;
 	struct open_state *file = allocate(1, sizeof(*file) + path.size + program.size);
 
 	file->call = call;
+	file->seq = seq;
 	file->flags = write->flags & (EVENT_PRIVATE | EVENT_PATH_CUT | EVENT_REDACTED);
 	file->path_size = path.size;
 	file->size = path.size + program.size;
@@ -190,6 +192,27 @@ bool tracker_closed(struct tracker *tracker, u64 call, struct event *close, stru
 		(struct text){ space->data + file->path_size, file->size - file->path_size };
 	drop_open(tracker, file);
 	return true;
+}
+
+static void list_thread_ends(const struct thread_state *thread, loose_ends *ends)
+{
+	const struct parts *parts = &thread->parts;
+
+	array_for_each(seq, &thread->awaiting)
+		array_push(ends, (struct loose_end){ LOOSE_RESULT, thread->call, .seq = *seq });
+	for (int part = 0; part < PART_END; part++)
+		if (parts->present >> part & 1)
+			array_push(ends,
+				   (struct loose_end){ LOOSE_PART, parts->call, .part = (u8)part,
+						       buffer_text(&parts->text[part]) });
+}
+
+void tracker_list_ends(const struct tracker *tracker, loose_ends *ends)
+{
+	for (const struct thread_state *thread = tracker->threads; thread; thread = thread->hh.next)
+		list_thread_ends(thread, ends);
+	for (const struct open_state *file = tracker->open_files; file; file = file->hh.next)
+		array_push(ends, (struct loose_end){ LOOSE_FILE, file->call, .seq = file->seq });
 }
 
 void tracker_free(struct tracker *tracker)

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/hash.h"
 #include "record/decode.h"
+#include "record/handover.h"
 
 struct thread_state {
 	u32 id;
@@ -48,7 +49,10 @@ void tracker_follow(struct tracker *tracker, const struct event *event, u32 imag
 void tracker_forget_programs(struct tracker *tracker);
 
 /* Keeps a write's path and program for its close. */
-void tracker_opened(struct tracker *tracker, u64 call, const struct event *write);
+void tracker_opened(struct tracker *tracker, u64 call, const struct event *write, u64 seq);
 
 /* Forgets the open, after giving `close` its path and program in `space` if it is known. */
 bool tracker_closed(struct tracker *tracker, u64 call, struct event *close, struct buffer *space);
+
+/* Appends the results, closes and records that it waits for. Their text is borrowed. */
+void tracker_list_ends(const struct tracker *tracker, loose_ends *ends);
