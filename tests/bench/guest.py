@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import peers
-from local import copy_into_guest
+from local import copy_into_guest, without_host
 from memory import memory_of_run
 from monitors import Monitor, Sworn
 from workloads import WORKLOADS, Command, Figures, Open, Workload, enter_workspace
@@ -108,7 +108,10 @@ def prepare(parts: list[str]) -> dict[str, Workload]:
     copy_into_guest([each.command(1 if each.uniform else each.times)
                      for each in workloads.values()], LOGS.with_name("rehearsal"))
     for workload in workloads.values():
-        cost(Monitor(LOGS), workload, 1 if workload.uniform else workload.times)
+        times = 1 if workload.uniform else workload.times
+        cost(Monitor(LOGS), workload, times)
+        with without_host(workload.name):
+            cost(Monitor(LOGS), workload, times)
     # Or the writing back of these files would be charged to whatever ran at the time.
     os.sync()
     Path("/proc/sys/vm/dirty_writeback_centisecs").write_text("0")
