@@ -109,6 +109,7 @@ def prepare(parts: list[str]) -> dict[str, Workload]:
                      for each in workloads.values()], LOGS.with_name("rehearsal"))
     for workload in workloads.values():
         times = 1 if workload.uniform else workload.times
+        # The first run fills the caches, so the second must need nothing more.
         cost(Monitor(LOGS), workload, times)
         with without_host(workload.name):
             cost(Monitor(LOGS), workload, times)

@@ -49,7 +49,10 @@ def copy_into_guest(commands: list[list[str]], record: Path) -> None:
 def answers_from_host() -> int:
     """Each of 9p's comes with an interrupt."""
     lines = Path("/proc/interrupts").read_text().splitlines()
-    return sum(int(line.split()[1]) for line in lines if line.endswith("-requests"))
+    counts = [int(line.split()[1]) for line in lines if line.endswith("-requests")]
+    if not any(counts):
+        sys.exit("bench: /proc/interrupts shows none from 9p, so waits for the host go unseen")
+    return sum(counts)
 
 
 @contextmanager
