@@ -17,6 +17,13 @@ def bubblewrap(*arguments, unshare="--unshare-all"):
     return ["bwrap", unshare, "--die-with-parent", *SYSTEM, *arguments]
 
 
+def sandbox_control(world, command, user):
+    """Bubblewrap exits before its sandbox's first process, which would look like a leak."""
+    control = world.control(command, user=user)
+    wait_until(lambda: "bwrap" not in processes().values(), "the sandbox's first process to end")
+    return control
+
+
 def give_to(world, user):
     """In a user namespace, root has no rights over another user's files."""
     if user:
@@ -72,7 +79,7 @@ def test_other_names_in_a_sandbox_gain_no_access(world, backend, user, unshare):
     assert run.lines == ["ok", *[backend.refused_file] * 4, backend.refused_exec]
     assert run.denials == [("read", str(secret)), ("read", str(denied)), ("write", str(note)),
                            ("metadata", str(note)), ("exec", str(tool))]
-    assert world.control(command, user=user).lines == ["ok"] * 6
+    assert sandbox_control(world, command, user).lines == ["ok"] * 6
 
 
 @as_either_user
@@ -84,5 +91,4 @@ def test_without_the_setting_the_summary_names_it(world, user):
 
     assert "process.nested_sandboxes" in run.stderr
     assert run.events(op="guard", verdict="deny", action="namespace")
-    world.control(command, user=user)
-    wait_until(lambda: "bwrap" not in processes().values(), "the sandbox's first process to end")
+    sandbox_control(world, command, user)
