@@ -22,7 +22,7 @@ LIBS     := -lbpf -lyaml -ljansson -lcrypto -lzstd -lz -pthread
 SOURCES  := $(wildcard userspace/*/*.c)
 # The parts that need no kernel, which unit tests and fuzzers link.
 PORTABLE := $(wildcard $(addprefix userspace/,base/*.c policy/*.c evidence/*.c history/*.c host/*.c \
-	    author/*.c))
+	    author/*.c git/*.c))
 PORTABLE += $(wildcard userspace/claims/*.c)
 UNITS    := $(wildcard tests/unit/*.c tests/unit/*/*.c)
 

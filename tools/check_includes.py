@@ -10,7 +10,7 @@ USES: dict[str, list[str]] = {
     "cli": ["daemon", "export", "selftest", "author"],
     "daemon": ["record"],
     "selftest": ["record"],
-    "record": ["claims", "backend", "host"],
+    "record": ["claims", "backend", "host", "git"],
     "claims": ["history"],
     "export": ["history"],
     "author": ["history"],
@@ -19,6 +19,7 @@ USES: dict[str, list[str]] = {
     "backend": ["policy"],
     "evidence": ["base"],
     "policy": ["base"],
+    "git": ["base"],
     "base": [],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
