@@ -9,10 +9,10 @@
 
 #include "cli/cli.h"
 #include "cli/open_run.h"
+#include "host/user.h"
 #include "policy/hostname.h"
 #include "policy/suggest.h"
 #include "record/ruling.h"
-#include "record/user.h"
 
 /* Each run gets a new private folder, so outside a run this name stands in for it. */
 #define SOME_TMPDIR "/tmp/sworn-RUN"

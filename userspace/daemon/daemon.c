@@ -9,8 +9,8 @@
 #include "daemon/state.h"
 #include "evidence/store.h"
 #include "host/notify.h"
+#include "host/places.h"
 #include "record/channel.h"
-#include "record/places.h"
 
 enum ending {
 	GOING_ON,

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "record/user.h"
+#include "host/user.h"
 
 struct capture;
 

@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "host/places.h"
 #include "policy/document_open.h"
-#include "record/places.h"
 
 /* Twice the most that a command line and an environment can take, since they go as hex. */
 #define MESSAGE_BYTES_MAX (8 << 20)

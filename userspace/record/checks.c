@@ -7,9 +7,9 @@
 #include "base/escape.h"
 #include "claims/transcript.h"
 #include "history/notes.h"
+#include "host/places.h"
 #include "record/check_run.h"
 #include "record/fresh.h"
-#include "record/places.h"
 #include "record/revision.h"
 
 #define NONCE_BYTES 16

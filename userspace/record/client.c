@@ -7,8 +7,8 @@
 
 #include "evidence/store.h"
 #include "history/receipt.h"
+#include "host/places.h"
 #include "record/channel.h"
-#include "record/places.h"
 #include "record/session_state.h"
 
 #define UNFINISHED 1

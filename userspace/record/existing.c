@@ -11,8 +11,8 @@
 
 #include "base/file.h"
 #include "evidence/folder.h"
+#include "host/places.h"
 #include "policy/match.h"
-#include "record/places.h"
 #include "record/process.h"
 #include "run.h"
 

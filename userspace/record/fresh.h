@@ -2,8 +2,8 @@
 /* The copy of a workspace in which a `fresh` check runs. */
 #pragma once
 
+#include "host/user.h"
 #include "policy/policy.h"
-#include "record/user.h"
 
 /*
  * Copies files and symlinks, with the user's rights, into the new folder `to`. `names` is a list of

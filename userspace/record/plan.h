@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "host/user.h"
 #include "record/facts.h"
-#include "record/user.h"
 
 /* An adopted run has no temp folder of its own, so ${TMPDIR} stands for a name out of reach. */
 #define NO_TMPDIR "/run/sworn/no-tmpdir"

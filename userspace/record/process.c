@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/scope.h"
 #include "bounds.h"
-#include "record/places.h"
+#include "host/places.h"
 
 #define PF_EXITING 0x4
 #define FLAGS_FIELD 7 /* of /proc/PID/stat, counted from the one after the name */

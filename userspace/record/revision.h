@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "record/user.h"
+#include "host/user.h"
 
 /* Reads with the user's rights. JSON null outside a repository, or before its first commit. */
 json_t *revision_of(const char *workspace, const struct user *user);

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 
 #include "evidence/digest.h"
+#include "host/places.h"
 #include "policy/document_open.h"
 #include "policy/hostname.h"
 #include "record/channel.h"
-#include "record/places.h"
 #include "record/probe.h"
 
 #define NO_POLICY "{version: 1, extends: [], mode: observe}"

@@ -4,8 +4,8 @@
 
 #include <signal.h>
 
+#include "host/user.h"
 #include "record/confine.h"
-#include "record/user.h"
 
 struct spawn_request {
 	char *const *command;

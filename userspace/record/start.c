@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "evidence/store.h"
+#include "host/places.h"
 #include "record/channel.h"
-#include "record/places.h"
 #include "record/setup.h"
 #include "record/task.h"
 

@@ -5,9 +5,9 @@
 
 #include "backend/adopt.h"
 #include "base/file.h"
+#include "host/places.h"
 #include "record/cgroup.h"
 #include "record/channel.h"
-#include "record/places.h"
 #include "record/process.h"
 #include "record/setup.h"
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "evidence/store.h"
-#include "record/places.h"
+#include "host/places.h"
 #include "record/setup.h"
 
 static char *real_folder(const char *folder)

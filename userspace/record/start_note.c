@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "evidence/digest.h"
-#include "record/places.h"
+#include "host/places.h"
 #include "record/revision.h"
 #include "record/session_state.h"
 

@@ -8,8 +8,8 @@
 #include <sys/vfs.h>
 
 #include "backend/adopt.h"
+#include "host/places.h"
 #include "record/cgroup.h"
-#include "record/places.h"
 #include "record/process.h"
 #include "record/setup.h"
 

@@ -5,9 +5,9 @@
 
 #include "claims/judge.h"
 #include "history/notes.h"
+#include "host/places.h"
 #include "record/channel.h"
 #include "record/digests.h"
-#include "record/places.h"
 
 #define FILES_LISTED_MAX 200000
 #define RECEIPT_LIST_BYTES 4096

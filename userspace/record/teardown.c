@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/file.h"
+#include "host/places.h"
 #include "record/cgroup.h"
 #include "record/channel.h"
-#include "record/places.h"
 #include "record/process.h"
 #include "record/session_state.h"
 

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "record/user.h"
+#include "host/user.h"
 #include "types.h"
 
 #define START_FILE "start"

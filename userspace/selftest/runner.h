@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "record/user.h"
+#include "host/user.h"
 
 /* `sworn selftest RUNNER_OPTION NAME...`, which is not for people. */
 #define RUNNER_OPTION "--attempt"

@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 
 #include "backend/backend.h"
-#include "record/places.h"
+#include "host/places.h"
 #include "selftest/props.h"
 
 /* It grants the kernel's files and sworn's own, so that refusals there are the guards' doing. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/user.h"
+#include "host/user.h"
 
 /* Opens the run folder that the user asked for, or makes it. Follows no link in the workspace. */
 int open_output_folder(const char *path, const char *workspace, bool *created, struct error *error);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-#include "record/user.h"
+#include "host/user.h"
 
 #include <errno.h>
 #include <grp.h>
