@@ -73,7 +73,8 @@ def cause_of(fault: ElementTree.Element) -> str:
     return " ".join([*places[:1], words[:CAUSE_LENGTH]])
 
 
-def run_and_count(suite: str, command: Sequence[str | Path]) -> Tally:
+def run_and_count(suite: str, command: Sequence[str | Path], filtered: bool = False) -> Tally:
+    """`filtered` is for Criterion, which reports what its filter leaves out as skipped."""
     report_of(suite).unlink(missing_ok=True)
     status = run(suite, command)
     tally = Tally()
@@ -82,22 +83,22 @@ def run_and_count(suite: str, command: Sequence[str | Path]) -> Tally:
     except (OSError, ElementTree.ParseError):
         return Tally(failed=[f"left no report, and exited with {status}"])
     for case in cases:
+        if filtered and case.find("skipped") is not None:
+            continue
         if faults := [child for child in case if child.tag in ("failure", "error", "skipped")]:
             tally.failed.append(f"{case.attrib['name']}: {cause_of(faults[0])}")
         else:
             tally.passed += 1
-    if not tally.failed and (status or not tally.passed):
+    if status and not tally.failed:
         tally.failed.append(f"exited with {status} after {tally.passed} tests")
     return tally
 
 
 def unit(select: str) -> Tally:
     command = ["build/unit-tests", f"--timeout={CASE_SECONDS}", f"--xml={report_of('unit')}"]
-    if not select:
-        return run_and_count("unit", command)
-    # Criterion reports what a filter leaves out as skipped, so only its status can be used.
-    status = run("unit", [*command, "--verbose", f"--filter={select}"])
-    return Tally(failed=[select]) if status else Tally(passed=1)
+    if select:
+        command += ["--verbose", f"--filter={select}"]
+    return run_and_count("unit", command, filtered=bool(select))
 
 
 def fuzz_one(name: str) -> bool:
@@ -182,7 +183,10 @@ SUITES: dict[str, Callable[[str], Tally]] = {
 
 def timed(suite: str, select: str) -> tuple[Tally, float]:
     start = time.monotonic()
-    return SUITES[suite](select), time.monotonic() - start
+    tally = SUITES[suite](select)
+    if not tally.passed and not tally.failed:
+        tally.failed.append("no test was selected")
+    return tally, time.monotonic() - start
 
 
 def main() -> int:
