@@ -13,16 +13,26 @@ K ?= 6.12
 T ?=
 export T
 
+# For the targets that run one suite: check, test or all.
+TIER ?= all
+
 # For `make bench`, whose T names parts.
 BOOTS ?= 3
 
-.PHONY: test unit fuzz portable e2e boots demo canary test-agents bench bench-reading soak helpers
+.PHONY: check test test-all test-programs unit fuzz portable e2e boots demo canary test-agents
+.PHONY: bench bench-reading soak helpers
+
+check test: test-programs
+	@$(PYTHON) tools/run_tests.py --tier $@
+
+test-all: test-programs
+	@$(PYTHON) tools/run_tests.py --tier all
+	@$(MAKE) --no-print-directory soak
 
 # Set-up comes first and the build is a second make, so that -j cannot start it early.
-test:
+test-programs:
 	@tools/setup test
-	@$(MAKE) $(PARALLEL) build/sworn build/unit-tests $(HELPERS) $(FUZZERS)
-	@$(PYTHON) tools/run_tests.py
+	@$(MAKE) $(PARALLEL) --silent build/sworn build/unit-tests $(HELPERS) $(FUZZERS)
 
 demo:
 	@tools/setup demo
@@ -54,10 +64,10 @@ unit: build/unit-tests
 fuzz: $(FUZZERS)
 portable boots: build/sworn $(HELPERS)
 unit fuzz portable boots:
-	@$(PYTHON) tools/run_tests.py $@ --select "$$T"
+	@$(PYTHON) tools/run_tests.py $@ --tier $(TIER) --select "$$T"
 
 e2e: build/sworn $(HELPERS)
-	@$(PYTHON) tools/run_tests.py $(K) --select "$$T"
+	@$(PYTHON) tools/run_tests.py $(K) --tier $(TIER) --select "$$T"
 
 MINUTES ?= 20
 soak: build/sworn $(HELPERS)

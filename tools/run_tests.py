@@ -1,7 +1,7 @@
 """Runs the test suites, which make has built, and adds up their results.
 
 Every suite leaves a JUnit report. A skipped test, a missing report and an unexplained exit status
-each count as a failure.
+each count as a failure, and so does a suite that selects nothing.
 """
 
 import argparse
@@ -21,20 +21,21 @@ from xml.etree import ElementTree
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 REPORTS = CHECKOUT / "build/reports"
+CORES = len(os.sched_getaffinity(0))
 
 # Limits for ending a hang. Load alone must never reach them.
 GUEST_SECONDS = 7200
 CASE_SECONDS = 900
 
-FUZZ_RUNS = 20_000
 CAUSE_LENGTH = 400
 
 # Some races between BPF programs show only where the kernel may preempt them.
 KERNEL_ARGS = {"6.1": "preempt=full", "6.12": ""}
 NO_LSM = "lsm=landlock,lockdown,yama"
 
-# The tests whose outcome depends on Landlock's version, or on how the kernel lays out its names.
-LANDLOCK_FILES = """
+# What the guest without BPF LSM runs: each test_NAME.py whose outcome depends on Landlock's
+# version, or on how the kernel lays out its names.
+NO_LSM_FILES = """
     calls doctor names selftest tracepoint tracepoint_limits tracepoint_watch
 """.split()
 
@@ -45,6 +46,43 @@ PYTHON_SETTINGS = {
     "PYTHONDONTWRITEBYTECODE": "",
 }
 PYTEST = ["env", *map("=".join, PYTHON_SETTINGS.items()), "/usr/bin/python3", "-m", "pytest"]
+
+
+@dataclass(frozen=True)
+class Tier:
+    """How much is run. A suite's name leads to the pytest -m expression that it is given."""
+    markers: dict[str, str]
+    fuzz_runs: int = 0  # libFuzzer tries every seed even when this is zero.
+
+
+# Within a tier the longest suites come first, so that the last to start end soonest.
+TIERS = {
+    "check": Tier({
+        "native": "smoke or selftest",
+        "portable": "not slow",
+        "unit": "",
+        "fuzz": "",
+    }),
+    "test": Tier({
+        "6.12": "not slow",
+        "no-lsm": "not slow",
+        # The other guest leaves out what is marked only_on("6.1"), so this one must run it.
+        "6.1": "(selftest or preemption or only_on) and not slow",
+        # Without emulation even the slow tests take seconds.
+        "native": "",
+        "portable": "not slow",
+        "unit": "",
+        "fuzz": "",
+    }),
+    "all": Tier(dict.fromkeys("6.1 6.12 boots no-lsm native portable unit fuzz".split(), ""),
+                fuzz_runs=20_000),
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    tier: Tier
+    select: str
 
 
 @dataclass
@@ -94,20 +132,20 @@ def run_and_count(suite: str, command: Sequence[str | Path], filtered: bool = Fa
     return tally
 
 
-def unit(select: str) -> Tally:
+def unit(choice: Choice) -> Tally:
     command = ["build/unit-tests", f"--timeout={CASE_SECONDS}", f"--xml={report_of('unit')}"]
-    if select:
-        command += ["--verbose", f"--filter={select}"]
-    return run_and_count("unit", command, filtered=bool(select))
+    if choice.select:
+        command += ["--verbose", f"--filter={choice.select}"]
+    return run_and_count("unit", command, filtered=bool(choice.select))
 
 
-def fuzz_one(name: str) -> bool:
+def fuzz_one(name: str, runs: int) -> bool:
     # libFuzzer adds what it finds to the first folder, and only reads the others.
     found = CHECKOUT / "build/fuzz/found" / name
     shutil.rmtree(found, ignore_errors=True)
     found.mkdir(parents=True)
     done = subprocess.run(
-        [f"build/fuzz/{name}", "-seed=1", f"-runs={FUZZ_RUNS}", "-max_total_time=20",
+        [f"build/fuzz/{name}", "-seed=1", f"-runs={runs}", "-max_total_time=20",
          f"-timeout={CASE_SECONDS}", "-verbosity=0", f"-artifact_prefix={found}-", found,
          f"tests/fuzz/corpus/{name}"],
         stderr=subprocess.PIPE, text=True, errors="replace")
@@ -116,19 +154,25 @@ def fuzz_one(name: str) -> bool:
     return not done.returncode
 
 
-def fuzz(select: str) -> Tally:
-    names = sorted(path.stem for path in Path("tests/fuzz").glob(f"*{select or '?'}*.c"))
-    failed = [name for name in names if not fuzz_one(name)]
+def fuzz(choice: Choice) -> Tally:
+    names = sorted(path.stem for path in Path("tests/fuzz").glob(f"*{choice.select or '?'}*.c"))
+    failed = [name for name in names if not fuzz_one(name, choice.tier.fuzz_runs)]
     return Tally(len(names) - len(failed), failed)
 
 
-def pytest_command(suite: str, select: str, *paths: str) -> list[str]:
+def pytest_command(suite: str, choice: Choice, *paths: str) -> list[str]:
     return [*PYTEST, *(f"tests/e2e/{path}" for path in paths), f"--junitxml={report_of(suite)}",
-            "--no-header", *(["-v", "-k", select] if select else ["-q", "--durations=5"])]
+            "--no-header", "-m", choice.tier.markers[suite],
+            *(["-v", "-k", choice.select] if choice.select else ["-q", "--durations=5"])]
 
 
-def on_host(folder: str, select: str) -> Tally:
-    return run_and_count(folder, pytest_command(folder, select, folder))
+def portable(choice: Choice) -> Tally:
+    command = pytest_command("portable", choice, "portable")
+    return run_and_count("portable", [*command, "-p", "xdist.plugin", f"--numprocesses={CORES}"])
+
+
+def boots(choice: Choice) -> Tally:
+    return run_and_count("boots", pytest_command("boots", choice, "boots"))
 
 
 def in_guest(suite: str, series: str, kernel_args: str, command: list[str]) -> Tally:
@@ -138,14 +182,14 @@ def in_guest(suite: str, series: str, kernel_args: str, command: list[str]) -> T
                                  "-t", str(GUEST_SECONDS), "-s", REPORTS, shlex.join(command)])
 
 
-def with_lsm(series: str, select: str) -> Tally:
-    return in_guest(series, series, KERNEL_ARGS[series], pytest_command(series, select, "kernel"))
+def with_lsm(series: str, choice: Choice) -> Tally:
+    return in_guest(series, series, KERNEL_ARGS[series], pytest_command(series, choice, "kernel"))
 
 
-def without_lsm(select: str) -> Tally:
+def without_lsm(choice: Choice) -> Tally:
     """On the oldest Landlock. A selection is made from all tests."""
-    paths = ["kernel"] if select else [f"kernel/test_{name}.py" for name in LANDLOCK_FILES]
-    command = [*pytest_command("no-lsm", select, *paths), "--backend=tracepoint"]
+    paths = ["kernel"] if choice.select else [f"kernel/test_{name}.py" for name in NO_LSM_FILES]
+    command = [*pytest_command("no-lsm", choice, *paths), "--backend=tracepoint"]
     return in_guest("no-lsm", "6.1", f"{NO_LSM} {KERNEL_ARGS['6.1']}", command)
 
 
@@ -161,29 +205,28 @@ def native_obstacle() -> str | None:
     return "; ".join(lines) or done.stderr.strip()
 
 
-def native(select: str) -> Tally:
-    command = [*pytest_command("native", select, "kernel"), "--backend=tracepoint"]
+def native(choice: Choice) -> Tally:
+    command = [*pytest_command("native", choice, "kernel"), "--backend=tracepoint"]
     if (obstacle := native_obstacle()) is None:
         return run_and_count("native", ["tools/native", "-s", REPORTS, shlex.join(command)])
     print(f"[native] running in a guest instead, as this machine cannot: {obstacle}", flush=True)
     return in_guest("native", "6.12", NO_LSM, command)
 
 
-# The longest come first, so that the last to start end soonest.
-SUITES: dict[str, Callable[[str], Tally]] = {
+SUITES: dict[str, Callable[[Choice], Tally]] = {
     **{series: partial(with_lsm, series) for series in KERNEL_ARGS},
-    "boots": partial(on_host, "boots"),
+    "boots": boots,
     "no-lsm": without_lsm,
     "native": native,
-    "portable": partial(on_host, "portable"),
+    "portable": portable,
     "unit": unit,
     "fuzz": fuzz,
 }
 
 
-def timed(suite: str, select: str) -> tuple[Tally, float]:
+def timed(suite: str, choice: Choice) -> tuple[Tally, float]:
     start = time.monotonic()
-    tally = SUITES[suite](select)
+    tally = SUITES[suite](choice)
     if not tally.passed and not tally.failed:
         tally.failed.append("no test was selected")
     return tally, time.monotonic() - start
@@ -193,15 +236,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--select", default="", help="run only the tests that match")
+    parser.add_argument("--tier", choices=TIERS, default="all", help="how much of each to run")
     options = parser.parse_args()
-    suites = options.suites or list(SUITES)
-    if unknown := set(suites) - set(SUITES):
-        parser.error(f"there is no suite {unknown.pop()}")
+    choice = Choice(TIERS[options.tier], options.select)
+    suites = options.suites or list(choice.tier.markers)
+    if unknown := set(suites) - set(choice.tier.markers):
+        parser.error(f"the tier {options.tier} has no suite {unknown.pop()}")
 
     os.chdir(CHECKOUT)
     REPORTS.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = dict(zip(suites, pool.map(partial(timed, select=options.select), suites)))
+    with ThreadPoolExecutor(CORES) as pool:
+        results = dict(zip(suites, pool.map(partial(timed, choice=choice), suites)))
 
     for suite, (tally, seconds) in results.items():
         total = tally.passed + len(tally.failed)

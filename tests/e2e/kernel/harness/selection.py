@@ -33,7 +33,7 @@ def suits_backend(item, backend):
 
 
 def belongs(item, backend, asked_for):
-    """A slow test belongs to one guest's kernel, unless -k asks for it. Natively none is slow."""
+    """A long test belongs to one guest's kernel, unless -k asks for it. Natively none is long."""
     if not suits_backend(item, backend):
         return False
     if NATIVE:
