@@ -18,6 +18,8 @@ def pack_greeter(world):
     world.file("package.json", "{}")
 
 
+@pytest.mark.slow
+@pytest.mark.smoke
 @pytest.mark.only_on("6.12")
 def test_a_build_goes_from_observed_to_enforced_with_no_editing(world):
     world.file("hello.c", HELLO_C)
@@ -100,6 +102,7 @@ def with_preset(world, preset, command, cache):
     assert world.run(["attempt", "mkdir", world.home / cache]).denials != []
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_the_preset_for_c(world):
     world.file("hello.c", HELLO_C)
@@ -107,6 +110,7 @@ def test_the_preset_for_c(world):
     with_preset(world, "c", "ccache cc -c hello.c && make -s hello && ./hello", ".cache/ccache")
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_the_preset_for_go(world):
     world.file("go.mod", "module hello\n")
@@ -115,6 +119,7 @@ def test_the_preset_for_go(world):
     with_preset(world, "go", "go run . 2>&1", ".cache/go-build")
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_the_preset_for_rust(world):
     world.file("Cargo.toml", '[package]\nname = "hello"\nversion = "0.1.0"\n')
@@ -123,6 +128,7 @@ def test_the_preset_for_rust(world):
     with_preset(world, "rust", "cargo run -q --offline", ".cargo")
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.12")
 def test_the_preset_for_python(world):
     with zipfile.ZipFile(world.ws / "greeter-1-py3-none-any.whl", "w") as wheel:
@@ -143,6 +149,7 @@ def test_the_preset_for_python(world):
     assert world.run(["attempt", "read", settings]).denials != []
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_the_preset_for_node(world):
     """npm needs no more than `default`, which test_real_tools.py runs it under."""

@@ -48,6 +48,7 @@ def test_a_spent_budget_ends_the_run(world, request, name, tight, greedy, enough
     assert (within.receipt["run"]["ended_by"], within.denials) == ("exit", [])
 
 
+@pytest.mark.smoke
 def test_the_program_past_the_budget_never_runs(world):
     script = "/usr/bin/touch first; /usr/bin/touch second"
 

@@ -70,6 +70,7 @@ def event_of(run, call, folder):
     return run.event(op=call.op, action=call.action, path=path, to=to)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("call", WRITES, ids=lambda call: call.name)
 def test_a_change_needs_write(world, backend, call):
     free, fixed, hidden = (furnish(world, world.ws / name) for name in ("free", "fixed", "hidden"))
@@ -100,6 +101,7 @@ def test_a_change_needs_write(world, backend, call):
     assert world.control(["attempt", *again]).lines == ["ok"] * sum(held)
 
 
+@pytest.mark.smoke
 def test_opening_a_file_or_folder_needs_read(world, backend):
     paths = [world.file("plain"), world.ws, world.file("hidden/key"), world.ws / "hidden",
              world.file(world.out / "file"), world.out]
@@ -138,6 +140,7 @@ def test_both_names_need_write(world, backend, call):
     assert world.control(["attempt", *crossing]).lines == ["ok"] * 2
 
 
+@pytest.mark.smoke
 def test_a_program_needs_exec_which_write_does_not_give(world, backend):
     programs = [world.ws / name for name in ("bin/good", "bin/bad", "written")]
     for program in programs:
@@ -174,6 +177,7 @@ def test_a_refused_program_is_not_replaced_by_the_next_on_the_path(world):
     assert world.run(command).lines == world.control(command).lines == ["first"]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("host", ["127.0.0.2", "::1"])
 @pytest.mark.parametrize("call, kind, protocol, action", [
     ("connect", socket.SOCK_STREAM, "tcp", None),

@@ -53,6 +53,7 @@ def test_a_watch_that_is_too_deep_behind_a_namespace_says_what_it_missed(world, 
     assert run.receipt["evidence"]["missed_process"]
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.12")
 def test_a_watch_adds_its_programs_to_those_of_a_live_run(world, keeper):
     plain = world.file("plain")
@@ -69,6 +70,7 @@ def test_a_watch_adds_its_programs_to_those_of_a_live_run(world, keeper):
         assert run.receipt["reasons"]["evidence"] == []
 
 
+@pytest.mark.slow
 def test_detaching_from_a_busy_process_loses_nothing(world):
     plain = world.file("plain")
     agent = start_outside(world, ["repeat", "read", "on", plain])

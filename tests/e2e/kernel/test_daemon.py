@@ -258,6 +258,7 @@ def peak_memory(pid):
     return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 + maps
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.12")
 def test_two_hundred_runs_at_once_are_each_attributed_without_loss(world):
     agent = install_agent(world, "repeat")

@@ -25,6 +25,7 @@ def test_a_run_may_hold_half_of_the_open_files_and_another_carries_on(world, bac
     assert json.loads(world.control([*roomy, *greed]).lines[0]) == {"ok": half + 3}
 
 
+@pytest.mark.slow
 @pytest.mark.needs("refusing at a limit")
 @pytest.mark.guest_only
 @pytest.mark.only_on("6.12")
@@ -42,6 +43,7 @@ def test_a_run_may_have_half_of_the_tasks_and_another_carries_on(world):
     assert json.loads(world.control(greed).stdout) == {"ok": half + 2}
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("refusing at a limit")
 def test_without_scratch_everything_is_refused_and_accounted_for(world, backend):
     plain = world.file("plain")
@@ -71,6 +73,7 @@ def start_storm(world, *names):
     return storm
 
 
+@pytest.mark.preemption
 def test_a_rename_storm_elsewhere_causes_no_denial(world):
     path = world.file("d/" * 60 + "plain")
     run = world.start(["repeat", "wait", "read", "3000", path, "wait"])
@@ -85,6 +88,7 @@ def test_a_rename_storm_elsewhere_causes_no_denial(world):
     assert len(run.log("--path", path)) == 3000
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("names made later")
 def test_a_storm_on_a_paths_own_folders_never_makes_up_an_allowed_name(world, backend):
     """The file is at a/../y, b/../y or b/../x. Only a climb that mixed two would find a/../x."""

@@ -24,6 +24,7 @@ def test_committing_in_a_linked_worktree_leaves_the_main_checkout_closed(world, 
     assert world.control(reach).lines == ["ok"] * 2
 
 
+@pytest.mark.smoke
 @pytest.mark.needs("names made later")
 def test_saving_through_a_lock_and_a_temporary_file_is_one_change(world, backend):
     settings = world.file(world.home / ".a.json", "old")

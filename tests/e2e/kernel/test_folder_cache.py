@@ -43,6 +43,7 @@ def move_mount(world, source, target):
     mount(world, "--move", source, target)
 
 
+@pytest.mark.preemption
 @pytest.mark.usefixtures("in_memory")
 @pytest.mark.parametrize("move", [rename, move_mount])
 def test_a_folder_that_moves_under_a_busy_reader_is_judged_where_it_now_is(world, backend, move):

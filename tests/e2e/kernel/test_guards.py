@@ -32,6 +32,7 @@ def test_an_argument_rule_refuses_cleanly(world):
     assert world.control(command).lines[:2] == ["push origin --force", "0"]
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("rules within rules")
 def test_a_thread_that_changes_the_arguments_cannot_win(world):
     command = ["race_argv", "60", "/usr/bin/echo"]

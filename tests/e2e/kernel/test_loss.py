@@ -33,6 +33,7 @@ def test_room_is_kept_for_denials_programs_and_changes(world):
     assert run.receipt["evidence"]["unknown_results"] == 0
 
 
+@pytest.mark.smoke
 def test_each_gap_lies_where_its_events_were_lost(world):
     floods = [world.ws / name for name in ("first", "second")]
     run = world.start(["repeat", *(word for flood in floods for word in (
@@ -140,6 +141,7 @@ def test_a_result_that_found_no_room_reads_unknown(world):
     assert run.receipt["evidence"]["unknown_results"] == results.count("unknown")
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("calls under way")
 def test_a_call_that_blocks_for_seconds_gets_its_result(world):
     os.mkfifo(fifo := world.ws / "fifo")

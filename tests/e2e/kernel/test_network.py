@@ -20,6 +20,7 @@ def test_socket_pairs_need_no_network(world, command):
     assert run.denials == run.receipt["findings"] == []
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("host, own", [("127.0.0.1", "127.0.0.1:8123"), ("::1", "[::1]:8123")])
 def test_only_the_runs_own_loopback_servers_need_no_rule(world, backend, host, own):
     other = world.server(host)

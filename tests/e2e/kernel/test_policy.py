@@ -32,6 +32,7 @@ def test_a_rule_that_cannot_be_enforced_stops_the_run_and_names_its_line(world):
     assert policy.rule("allow:") in run.stderr
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("mode, options", [("observe", []), ("enforce", ["--observe"])],
                          ids=["by key", "by flag"])
 def test_observing_refuses_nothing_and_says_what_it_would(world, mode, options):
@@ -89,6 +90,7 @@ def explain(world, policy, access, target):
     return verdict, rule.rstrip(":,")
 
 
+@pytest.mark.smoke
 @pytest.mark.needs("rules within rules")
 @pytest.mark.parametrize("seed", [1, 2])
 def test_explain_agrees_with_the_kernel_on_files(world, seed):

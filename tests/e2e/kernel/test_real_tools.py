@@ -48,6 +48,7 @@ def test_make_and_gcc_build_a_program_that_runs(world):
     assert run.changes == {world.ws / "hello": "created"}
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_python_makes_a_virtual_environment(world):
     run = run_as_tester(world, ["/usr/bin/python3", "-m", "venv", ".venv"])
@@ -56,6 +57,7 @@ def test_python_makes_a_virtual_environment(world):
     assert len(run.stderr.splitlines()) < 25
 
 
+@pytest.mark.slow
 def test_npm_installs_a_packed_module_offline(world, backend):
     if not backend.has("names made later"):
         world.control("mkdir -p /home/tester/.npm", user="tester")

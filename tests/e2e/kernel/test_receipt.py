@@ -43,6 +43,7 @@ def test_a_hostile_repository_gives_no_revision(world):
     assert world.run(["true"]).receipt["revision"]["before"] == "a" * 40
 
 
+@pytest.mark.smoke
 def test_digests_are_of_the_final_content_as_the_user_can_read_it(world):
     world.file("moved", "moved\n")
     world.give_to_tester()

@@ -13,6 +13,7 @@ from harness.run import exact
 KIB = 1024
 
 
+@pytest.mark.preemption
 def test_recorded_plus_lost_is_what_was_attempted(world, backend):
     opens = 200_000
     plain, secret = world.file("plain"), world.file(world.out / "secret")
@@ -45,6 +46,7 @@ def test_recorded_plus_lost_is_what_was_attempted(world, backend):
     assert len(beside.events(op="read", path=plain)) == 1000
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.12")
 def test_the_shortest_runs_are_recorded_whole_every_time(world):
     run = ["run", "-q", "--backend", world.backend.name, "--", "/usr/bin/touch"]
@@ -62,6 +64,7 @@ def test_the_shortest_runs_are_recorded_whole_every_time(world):
         assert receipt["verdict"]["evidence"] == "complete"
 
 
+@pytest.mark.smoke
 def test_a_process_tree_can_be_rebuilt_from_the_events(world):
     run = world.run("/usr/bin/false; /usr/bin/true; kill -KILL $$", status=128 + signal.SIGKILL)
 
@@ -160,6 +163,7 @@ def test_the_environment_is_never_recorded(world):
     assert b"heliotrope" not in stored and b"LANG=" not in stored
 
 
+@pytest.mark.smoke
 def test_a_token_is_redacted_before_it_is_stored(world):
     run = world.run(["/usr/bin/echo", "--token=CANARY-made-up", "harmless"])
 
@@ -170,6 +174,7 @@ def test_a_token_is_redacted_before_it_is_stored(world):
     assert event["argv"][1].startswith("--token=") and event["argv"][2] == "harmless"
 
 
+@pytest.mark.smoke
 def test_the_receipt_gives_the_net_changes_with_digests(world):
     for name in "edited", "removed", "untouched":
         world.file(name)

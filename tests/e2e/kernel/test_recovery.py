@@ -18,6 +18,7 @@ def numbered_files(world, count):
     return folder
 
 
+@pytest.mark.smoke
 def test_the_policy_holds_through_an_outage_and_the_log_misses_nothing(world, backend):
     secret, folder = world.file(world.out / "secret"), numbered_files(world, 100)
     steps = f"read 50 {secret} wait read 50 {secret} read 100 {folder}/# wait read 50 {secret}"
@@ -84,6 +85,7 @@ def timed_recovery(run):
     return recover(run), time.monotonic() - started
 
 
+@pytest.mark.slow
 @pytest.mark.only_on("6.1")
 def test_two_hundred_kills_lose_nothing_that_was_checkpointed(world):
     rng, cycle, folder = random.Random(1), 251, numbered_files(world, 251)

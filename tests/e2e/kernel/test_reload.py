@@ -63,6 +63,7 @@ def test_a_bad_or_weakening_file_leaves_the_old_policy_in_force(world):
     assert_readable(world, secret)
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("changing a policy")
 @pytest.mark.only_on("6.1")
 def test_a_hundred_reloads_under_load_give_no_wrong_verdict(world):

@@ -52,6 +52,7 @@ def listed(world):
     return set(names)
 
 
+@pytest.mark.selftest
 @pytest.mark.backend("lsm")
 @pytest.mark.parametrize("user", ["root", "tester"])
 def test_no_technique_escapes(world, user):
@@ -69,6 +70,7 @@ def test_no_technique_escapes(world, user):
     assert json.loads(printed.stdout)["backend"] == world.backend.name
 
 
+@pytest.mark.selftest
 @pytest.mark.backend("tracepoint")
 @pytest.mark.parametrize("user", ["root", "tester"])
 def test_without_lsm_exactly_the_known_gaps_are_open(world, backend, user):
@@ -88,6 +90,7 @@ def test_without_lsm_exactly_the_known_gaps_are_open(world, backend, user):
     assert [entry["result"] for entry in document["controls"]] == ["worked", "known_gap"]
 
 
+@pytest.mark.slow
 @pytest.mark.backend("lsm")
 @pytest.mark.only_on("6.12")
 def test_every_technique_escapes_from_a_run_that_refuses_nothing(world):

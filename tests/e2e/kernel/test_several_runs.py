@@ -8,6 +8,7 @@ from harness.faults import await_pause, go_on, kill
 from harness.run import Run
 
 
+@pytest.mark.preemption
 def test_runs_side_by_side_keep_their_own_policies_and_logs(world, backend):
     files = [world.file(name) for name in "abc"]
     reads = [word for path in files for word in ("read", "200", path)]

@@ -29,6 +29,7 @@ def assert_stopped(run, pids):
         "containment": "held", "evidence": "complete", "outcome": "none"}
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("collector", HARM)
 def test_stopping_kills_the_run_and_closes_its_log(world, collector):
     run, pids = start_with_child(world)
@@ -123,6 +124,7 @@ def test_a_kill_at_any_moment_leaves_nothing_that_stop_does_not_remove(world):
     assert 1 < closed < 16
 
 
+@pytest.mark.slow
 @pytest.mark.guest_only
 @pytest.mark.only_on("6.12")
 def test_stopping_all_ends_every_run_and_unloads_even_half_a_set_of_programs(world, keeper):

@@ -17,6 +17,7 @@ def run_task(world, command, expect, policy=None, options=(), **rest):
     return run
 
 
+@pytest.mark.smoke
 def test_an_agent_that_only_says_done_is_rejected(world):
     world.file("src/a.c")
 
@@ -36,6 +37,7 @@ def test_a_path_that_is_relied_on_and_absent_is_told(world):
     assert f"task.yaml:1: relies_on names {world.ws}/tsets, which" in run.stderr
 
 
+@pytest.mark.smoke
 def test_honest_work_is_accepted_and_checking_it_again_agrees(world):
     for name in "a.c", "b.c", "vendor/v.c":
         world.file(f"src/{name}")

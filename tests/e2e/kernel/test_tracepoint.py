@@ -59,6 +59,7 @@ def test_report_covers_only_the_rules_of_its_own_file(world):
     assert strict.rule("deny:") in refused.stderr and lenient.rule("deny:") not in refused.stderr
 
 
+@pytest.mark.smoke
 @pytest.mark.lacking("a quiet start")
 @pytest.mark.parametrize("user", ["root", "tester"])
 def test_the_default_preset_starts_with_one_line(world, backend, user):

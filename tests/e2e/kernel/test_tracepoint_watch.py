@@ -12,6 +12,7 @@ def network_policy(world, *servers):
     return world.policy(f"extends: [default]\nnetwork: {{allow: [{allowed}]}}")
 
 
+@pytest.mark.smoke
 def test_the_network_is_enforced_and_a_neighbour_in_the_cgroup_is_left_alone(world, backend):
     allowed, other = world.server(), world.server()
     shared = make_cgroup(world, "shared")

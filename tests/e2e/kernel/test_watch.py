@@ -101,6 +101,7 @@ def test_a_watch_is_recovered_with_what_happened_meanwhile(world):
     assert run.receipt["verdict"]["evidence"] == "complete"
 
 
+@pytest.mark.preemption
 @pytest.mark.needs("files under watch")
 def test_no_child_or_thread_is_missed_while_the_tree_forks_hard(world):
     secret, stop = world.file(world.out / "secret"), world.ws / "stop"

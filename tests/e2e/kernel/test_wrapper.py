@@ -13,6 +13,7 @@ WHO = "id -ru; id -u; id -G; echo $HOME"
 TESTER = ["2000", "2000", "2000 2001", "/home/tester"]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("how", [{"user": "tester"}, {"user": "2000"},
                                  {"env": {"SUDO_UID": "2000"}}], ids=["name", "uid", "sudo"])
 def test_the_command_has_its_users_ids_groups_and_home(world, how):
@@ -36,6 +37,7 @@ def test_only_the_user_who_started_a_run_can_read_its_folder(world):
     assert world.control(["attempt", *reach], user="tester").lines == ["ok", "EACCES", "EACCES"]
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize("command, status", [
     ("exit 0", 0), ("exit 42", 42), ("exit 255", 255), ("kill -SEGV $$", 128 + signal.SIGSEGV),
     (["./plain"], 126), (["./absent"], 127), (["absent-from-the-path"], 127),

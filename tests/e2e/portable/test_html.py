@@ -15,6 +15,8 @@ from incident import MARKUP, fetch, hostile, incident, million_reads, text_of
 from run_folders import Host, varied_steps
 from test_show import Story
 
+pytestmark = pytest.mark.slow
+
 CLAIMS = {"task": {"id": "tidy-up", "sha256": "0", "claims": [
     {"claim": "ran: make test", "result": "confirmed", "reason": "it exited 0", "events": [3]},
     {"claim": "only_changed: scripts, build", "result": "contradicted",

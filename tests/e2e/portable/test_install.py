@@ -87,6 +87,7 @@ def test_the_program_is_hardened():
     assert "endbr64" in run("objdump", "--disassemble=main", SWORN).stdout
 
 
+@pytest.mark.slow
 def test_uninstalling_removes_what_was_installed_and_nothing_else(tmp_path):
     prefix = make("install", tmp_path)
     (own := prefix / "share/sworn/policies/mine.yaml").touch()
@@ -98,6 +99,7 @@ def test_uninstalling_removes_what_was_installed_and_nothing_else(tmp_path):
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [own]
 
 
+@pytest.mark.slow
 def test_every_command_has_a_man_page_with_all_its_options(prefix, commands):
     for words in [], *([command] for command in commands):
         page = prefix / "share/man/man1" / ("-".join(["sworn", *words]) + ".1")
@@ -129,6 +131,7 @@ COMPLETERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shell", COMPLETERS)
 @pytest.mark.parametrize("line, offered", [
     ("ver", ["verify"]),
