@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "cover.h"
 
+#include "conditions.h"
 #include "name.h"
 
 /* Two CPUs may both fill one in. They write the same, and no run is in it before `process` is. */
@@ -41,6 +42,21 @@ INLINE bool has_its_share_of_users(const struct label *label)
 	return count >= USERS_RUNS_PER_TASK;
 }
 
+/* A warden knows one policy only, so it must not act for a process that is under two. */
+INLINE void mark_shared(const struct label *label, const struct run *joining)
+{
+	ROLLED
+	for (int i = 0; i < RUNS_PER_TASK; i++) {
+		struct view *theirs = view_of(label->coverage.runs[i]);
+		struct view *ours = view_of(handle_of(joining));
+
+		if (theirs)
+			theirs->shared = true;
+		if (ours && run_of(label->coverage.runs[i]))
+			ours->shared = true;
+	}
+}
+
 GLOBAL int join_run(struct label *label, struct run *run)
 {
 	if (!label || !run)
@@ -49,6 +65,7 @@ GLOBAL int join_run(struct label *label, struct run *run)
 		return 0;
 	if (run->owner && has_its_share_of_users(label))
 		return -1;
+	mark_shared(label, run);
 	for (int i = 0; i < RUNS_PER_TASK; i++) {
 		u32 old = label->coverage.runs[i];
 		u32 found;

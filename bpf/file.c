@@ -83,6 +83,8 @@ APART int decide_open(struct file *file)
 		return without_scratch(label, op);
 	find_open_file(&scratch->at, file);
 	scratch->attempt.number = (mode & FMODE_READ) | (op == OP_WRITE ? FMODE_WRITE : 0);
+	if (mode & FMODE_CREATED)
+		scratch->attempt.flags |= RECORD_CREATED;
 	if (op == OP_WRITE && flags & O_TRUNC)
 		scratch->attempt.flags |= EVENT_TRUNCATED;
 	if (op == OP_WRITE && !track_write(scratch, label, file)) {

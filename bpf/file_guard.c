@@ -2,6 +2,8 @@
 /* Devices and kernel files that stay out of reach whatever a policy grants, and under any name. */
 #include "file.h"
 
+#include "conditions.h"
+
 /* A pseudo-terminal is the run's own if the run opened its master side. */
 INLINE bool owns_terminal(const struct place *place, struct run *run)
 {
@@ -52,5 +54,8 @@ GLOBAL u32 guard_file(struct scratch *scratch, struct run *run)
 		scratch->record.flags |= EVENT_WITNESS;
 		return GUARDED;
 	}
+	/* The mask of a denied file is a device that cannot be opened. */
+	if (is_mask(place, run))
+		return 0;
 	return place->type == S_IFCHR && guards_device(scratch, run) ? GUARDED : 0;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "file.h"
 
+#include "conditions.h"
+
 /* Reopening a standard stream, as /dev/stderr does, gives nothing that the run did not have. */
 INLINE bool is_stream(const struct scratch *scratch, const struct run *run)
 {
@@ -68,11 +70,19 @@ INLINE u32 rank_move(struct scratch *scratch, struct run *run, u32 rank)
 	u32 to_rank;
 
 	scratch->place = scratch->to;
+	/* Afterwards, what has the new name is the file that was moved. */
+	if (!on_lsm && scratch->to.inode == scratch->at.inode)
+		scratch->record.flags |= RECORD_CREATED;
 	to_rank = rank_guarded_place(scratch, run);
 	if (!allows(rank) || !allows(to_rank))
 		return allows(to_rank) || (!allows(rank) && rank > to_rank) ? rank : to_rank;
+	if (to_rank == ALLOWED(REASON_OWN_FILE))
+		own_hidden_file(run, scratch->at.inode);
 	crosses |= from & FENCE_UNWRITABLE || from != fence_of_name(scratch, folder);
 	if (!crosses && !(symlink && symlink_crosses_rule(scratch)))
+		return to_rank;
+	/* It was the kernel that refused, or the warden that looked at each name and made it. */
+	if (!on_lsm && scratch->at.mount != scratch->to.mount)
 		return to_rank;
 	/* As between filesystems, so that `mv` copies instead, and each file is judged. */
 	scratch->record.result = EXDEV;
@@ -98,10 +108,14 @@ GLOBAL int judge_file(struct scratch *scratch, struct label *label, struct run *
 
 	if (record->op == OP_RENAME || record->op == OP_LINK) {
 		rank = rank_move(scratch, run, rank);
+		if (!on_lsm && label->trace.stood_in && allows(rank))
+			rank = ALLOWED(REASON_WARDEN);
 	} else if (record->action == ACTION_SYMLINK) {
 		if (allows(rank) && symlink_crosses_rule(scratch))
 			rank = DENIED(REASON_CROSSES_RULE);
 		add_kernel_string(scratch, scratch->subject);
+	} else if (rank == ALLOWED(REASON_OWN_FILE)) {
+		own_hidden_file(run, scratch->at.inode);
 	}
 	if (record->flags & EVENT_SPECIAL && !is_stream(scratch, run) && guard_file(scratch, run))
 		rank = GUARDED;

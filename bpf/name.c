@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "name.h"
 
+#include "conditions.h"
 #include "folder_cache.h"
 #include "walk.h"
 
@@ -87,7 +88,9 @@ static long try_mount(u32 tried, struct searching *searching)
 	if ((u64)BPF_CORE_READ(mount, mnt_ns) != run->mount_namespace ||
 	    walk_path(scratch, (u64)mount, run->root_mount, run->root_dentry))
 		return 0;
-	if (scratch->access == ACCESS_WRITE && BPF_CORE_READ(mount, mnt.mnt_flags) & MNT_READONLY)
+	/* Without BPF LSM nearly every mount is read-only, and a stream comes from outside them. */
+	if (on_lsm && scratch->access == ACCESS_WRITE &&
+	    BPF_CORE_READ(mount, mnt.mnt_flags) & MNT_READONLY)
 		return 0;
 	if (!search->first_named)
 		search->first_named = (u64)mount;
@@ -203,5 +206,6 @@ GLOBAL u32 rank_place(struct scratch *scratch, struct run *run)
 	if (!scratch || !run)
 		return DENIED(REASON_NO_NAME);
 	rank = rank_by_policy(scratch, run);
-	return with_grants(scratch, run, rank, scratch->start, scratch->name_end, scratch->access);
+	rank = with_grants(scratch, run, rank, scratch->start, scratch->name_end, scratch->access);
+	return rank == RANK_INTERNAL ? rank : with_conditions(scratch, run, rank);
 }

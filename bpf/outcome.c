@@ -5,6 +5,7 @@
  */
 #include "outcome.h"
 
+#include "conditions.h"
 #include "exec.h"
 #include "net.h"
 
@@ -116,7 +117,7 @@ GLOBAL int describe_call(struct scratch *scratch, enum call call)
 	return family == AF_UNIX;
 }
 
-INLINE void report_failed_call(struct label *label, enum call call, int error)
+INLINE void report_unjudged_call(struct label *label, enum call call, int error)
 {
 	struct scratch *scratch = claim_scratch();
 
@@ -131,6 +132,11 @@ INLINE void report_failed_call(struct label *label, enum call call, int error)
 		return;
 	}
 	scratch->attempt.result = (s16)error;
+	/* Only a call that the warden has judged and made succeeds without a hook. */
+	if (!error) {
+		scratch->attempt.verdict = VERDICT_ALLOW;
+		scratch->attempt.rule = REASON_WARDEN;
+	}
 	decide(scratch, label, report_failure);
 }
 
@@ -157,7 +163,9 @@ APART int end_watched_call(struct pt_regs *regs, long value, u32 bucket)
 	if (label->socket.address && !error)
 		remember_server(label);
 	if (error && shape_of(call)->op && (label->call == CALL_NONE || is_exec_call(call)))
-		report_failed_call(label, call, error);
+		report_unjudged_call(label, call, error);
+	else if (label->call == CALL_NONE && shape_of(call)->to && take_stood_in(&label->coverage))
+		report_unjudged_call(label, call, 0);
 	reset_call(label);
 	label->exec_stage = EXEC_NONE;
 	return 0;

@@ -226,13 +226,18 @@ INLINE struct file *file_at(int fd)
 }
 
 /* A pid's number in the current task's pid namespace, which it must be visible in. */
-INLINE int pid_seen_by_caller(const struct pid *pid)
+INLINE int pid_at_level(const struct pid *pid, u64 level)
 {
-	u64 level = PEEK(struct task_struct, bpf_get_current_task(), thread_pid, level);
 	int number = 0;
 
 	bpf_probe_read_kernel(&number, sizeof(number),
 			      (char *)pid + FIELD_OFFSET(struct pid, numbers) +
 				      level * bpf_core_type_size(struct upid));
 	return number;
+}
+
+INLINE int pid_seen_by_caller(const struct pid *pid)
+{
+	return pid_at_level(pid,
+			    PEEK(struct task_struct, bpf_get_current_task(), thread_pid, level));
 }

@@ -2,6 +2,7 @@
 /* A label goes from parent to child, and lasts until the task is freed. */
 #include "task.h"
 
+#include "conditions.h"
 #include "guard.h"
 #include "select.h"
 
@@ -245,6 +246,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	status = signal->group_exit_code;
 	if (!(signal->flags & SIGNAL_GROUP_EXIT))
 		status = BPF_CORE_READ(task, group_leader, exit_code);
+	note_exit(&leader->coverage, (u64)BPF_CORE_READ(task, group_leader, thread_pid));
 	report_process(leader, OP_EXIT, status);
 	return 0;
 }

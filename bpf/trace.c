@@ -6,6 +6,7 @@
  */
 #include "trace.h"
 
+#include "conditions.h"
 #include "exec.h"
 #include "net.h"
 #include "outcome.h"
@@ -244,11 +245,15 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(trace_call_end, struct pt_regs *regs, long value)
 {
 	struct label *label = label_in_known_call(regs);
+	enum call call;
 
 	if (!label)
 		return 0;
 	label->trace.traced = traced_in(regs);
-	end_call(label, call_in(bpf_get_current_task_btf(), regs), value);
+	call = call_in(bpf_get_current_task_btf(), regs);
+	if (!label->trace.entered && !value && shape_of(call)->to)
+		label->trace.entered = label->trace.stood_in = take_stood_in(&label->coverage);
+	end_call(label, call, value);
 	label->trace = (struct trace_state){};
 	reset_call(label);
 	return 0;

@@ -93,11 +93,17 @@ INLINE void judge_afterwards(struct scratch *scratch, struct label *label, judge
 	ASK_RUNS(label, take_turn(scratch, label, run, judge));
 }
 
+/* How a read-only mount refuses a change, and a mount point its removal. */
+INLINE bool is_refusal_by_mount(int error)
+{
+	return error == EROFS || error == EBUSY;
+}
+
 INLINE void begin_afterwards(struct label *label, int error)
 {
 	label->trace.afterwards = true;
 	label->trace.error = (s16)error;
-	label->trace.refused = error == EACCES;
+	label->trace.refused = error == EACCES || is_refusal_by_mount(error);
 	label->who.uid = current_uid();
 }
 

@@ -154,9 +154,9 @@ GLOBAL int describe_move(struct scratch *scratch, struct label *label)
 	if (!scratch || !label)
 		return false;
 	shape = shape_of(label->call);
-	if (label->trace.error && scratch->at.mount != scratch->to.mount)
+	if (label->trace.error && scratch->at.sb != scratch->to.sb)
 		return false;
-	/* Within one mount, this is Landlock refusing a move that would gain access. */
+	/* Within one filesystem, this is Landlock or the run's mounts refusing the move. */
 	label->trace.refused |= label->trace.error == EXDEV;
 	expect_there(scratch, label, &scratch->to);
 	if (shape->op == OP_LINK)
@@ -170,6 +170,8 @@ GLOBAL int describe_move(struct scratch *scratch, struct label *label)
 	moved = scratch->to.type;
 	scratch->to.type = scratch->at.type;
 	scratch->at.type = moved;
+	if (scratch->attempt.action != ACTION_EXCHANGE)
+		scratch->at.inode = scratch->to.inode;
 	return true;
 }
 
@@ -185,7 +187,8 @@ INLINE bool follows_link(const struct scratch *scratch, const struct label *labe
 /* Any other error means that the call failed before a rule would have been asked. */
 INLINE bool reached_rules(int error)
 {
-	return !error || error == EACCES || error == EPERM || error == EXDEV || error == ENOTEMPTY;
+	return !error || error == EACCES || error == EPERM || error == EXDEV ||
+	       error == ENOTEMPTY || is_refusal_by_mount(error);
 }
 
 GLOBAL int trace_file_call(struct scratch *scratch, struct label *label)
@@ -204,6 +207,9 @@ GLOBAL int trace_file_call(struct scratch *scratch, struct label *label)
 		scratch->lookup.patience = SEARCH_FOR_DELETE;
 	if (!look_up_typed(scratch, shape->name ? call_argument(scratch, shape->name) : 0))
 		return false;
+	/* A read-only mount answers before the name is looked up. */
+	if (label->trace.error == EROFS && shape->op == OP_DELETE && !label->trace.type)
+		return false;
 	if (shape->op == OP_CREATE)
 		describe_create(scratch, label);
 	else if (shape->op == OP_DELETE)
@@ -211,9 +217,9 @@ GLOBAL int trace_file_call(struct scratch *scratch, struct label *label)
 			removes_folder(scratch, label->call) ? S_IFDIR : label->trace.type;
 	else if (shape->to && !(find_second_name(scratch, shape) && describe_move(scratch, label)))
 		return false;
-	/* Landlock has no say in these, so the refusal was an ordinary one. */
+	/* Landlock has no say in these, so any other refusal was an ordinary one. */
 	if (shape->op == OP_METADATA)
-		label->trace.refused = false;
+		label->trace.refused = is_refusal_by_mount(label->trace.error);
 	return judge_place(scratch, label);
 }
 
@@ -227,7 +233,7 @@ GLOBAL int trace_file_request(struct scratch *scratch, struct label *label)
 	if (!file)
 		return true;
 	scratch->attempt = (struct record){ .op = OP_METADATA, .action = ACTION_IOCTL };
-	label->trace.refused = false;
+	label->trace.refused = is_refusal_by_mount(label->trace.error);
 	find_file(&scratch->at, file);
 	return judge_place(scratch, label);
 }

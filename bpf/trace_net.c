@@ -72,6 +72,15 @@ INLINE enum unix_name find_typed_name(struct scratch *scratch, struct label *lab
 		if (!look_up(scratch, bpf_probe_read_kernel_str(scratch->spare, NAME_BYTES, name)))
 			return UNIX_NAME_TYPED;
 		scratch->attempt.flags = scratch->lookup.flags;
+		/* No server answers through an overlay, or at a mask. Elsewhere there is just none.
+		 */
+		if (label->trace.error == ECONNREFUSED) {
+			if (scratch->at.magic != OVERLAYFS_MAGIC && scratch->at.type != S_IFCHR)
+				return UNIX_NAME_TYPED;
+			label->trace.refused = true;
+		}
+	} else if (label->trace.error == ECONNREFUSED) {
+		return UNIX_NAME_TYPED;
 	} else {
 		/* Landlock keeps a run from the abstract names of others with this errno. */
 		label->trace.refused = label->trace.error == EPERM;
@@ -93,7 +102,7 @@ GLOBAL int find_unix_name(struct scratch *scratch, struct label *label, u32 size
 		return UNIX_NAME_TYPED;
 	socket = scratch->endpoint.socket;
 	error = label->trace.error;
-	if (error && error != EACCES && error != EPERM)
+	if (error && error != EACCES && error != EPERM && error != ECONNREFUSED)
 		return UNIX_NAME_TYPED;
 	if (label->trace.traced == TRACED_LISTEN)
 		return error ? UNIX_NAME_NONE : find_bound_name(scratch, socket);

@@ -14,6 +14,7 @@ struct trace_state {
 	u16 hook;      /* the op and action that a cgroup program has judged, at that endpoint */
 	u8 traced;     /* of enum traced */
 	bool entered;  /* the call got past seccomp and any tracer, so the kernel ran it */
+	bool stood_in; /* the warden made the call, and has judged it */
 	bool replaces; /* something had the second name before the call */
 	bool afterwards;
 	bool refused; /* `error` is how this backend refuses such a call; or the hook refused it */

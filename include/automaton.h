@@ -41,6 +41,15 @@ enum access {
 	ACCESS_END
 };
 
+/*
+ * No rule lets a path listen, so that rank holds what else must be looked at before a path is
+ * judged. Its effect is one of these, in rising precedence.
+ */
+#define ACCESS_CONDITION ACCESS_LISTEN
+#define CONDITION_REPOSITORY EFFECT_ALLOW_OWN /* a git folder here is kept harmless */
+#define CONDITION_SWITCHABLE EFFECT_ALLOW     /* git may replace it, though it is read-only */
+#define CONDITION_HIDDEN EFFECT_DENY
+
 /* Set in a fence if a rule depends on this folder's own name, not just on a `**` above it. */
 #define FENCE_ANCHORED 1U
 

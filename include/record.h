@@ -38,6 +38,7 @@ enum record_flag {
 	RECORD_TYPED = 1 << 22,	    /* names are as typed; a relative one starts at its PART_BASE */
 	RECORD_ABSTRACT = 1 << 23,  /* `path` is an abstract socket's name, without its @ */
 	RECORD_DENIED_BY = 1 << 24, /* exec: this run allowed it and another refused */
+	RECORD_CREATED = 1 << 25,   /* the call itself gave the file this name */
 	RECORD_EXISTING = 1 << 30,  /* adopt: the process was found running */
 	RECORD_HAS_TRAFFIC = 1 << 27, /* it is from a packet; see network.h */
 };

@@ -17,8 +17,12 @@ files:
     - /proc/self/coredump_filter
   read_only:
     # What later sessions would obey or run. It rewrites ~/.claude.json at every start.
-    - ~/.claude/{CLAUDE.md,agents,commands,rules,skills,local}
+    - ~/.claude/{CLAUDE.md,agents,commands,rules,skills,output-styles,workflows,local}
     - {path: ~/.claude/plugins/*, except: ~/.claude/plugins/store}
+  hide:
+    # Other projects' transcripts and memory.
+    - path: ~/.claude/projects/*
+      except: ~/.claude/projects/${WORKSPACE_SLUG}{,--claude-worktrees-*}
 
 exec:
   allow:

@@ -17,8 +17,8 @@ files:
   read_only:
     # What later sessions would obey or run.
     - ~/.codex/{AGENTS.md,AGENTS.override.md,hooks.json,environments.toml,agents,prompts,rules}
+    - ~/.codex/{.env,*.config.toml,packages,plugins}
     - {path: ~/.codex/skills/*, except: ~/.codex/skills/.system}
-    - .codex/{hooks.json,rules}
 
 exec:
   allow:

@@ -13,6 +13,7 @@ files:
     - {path: "${GIT_OUTER_FOLDERS}/{.,.gitignore,.gitattributes}", recursive: false}
   write:
     - .
+    # Under `run`, these two are the run's own.
     - /tmp
     - /dev/shm
     - ~/.npm
@@ -28,10 +29,23 @@ files:
         recursive: false
     - ${GIT_WORKTREE}/{gitdir,commondir}
     - "{.,~}/.claude/{settings.json,settings.local.json,hooks}"
-    - "{.,~}/{.mcp.json,.codex/config.toml,.gemini/settings.json,.cursor/{mcp,hooks}.json}"
+    - .claude/{commands,agents,skills,rules,output-styles,workflows,scheduled_tasks.json}
+    - "{.,~}/{.mcp.json,.cursor/{mcp,hooks}.json}"
+    - ~/{.codex/config.toml,.gemini/settings.json}
+    # The folders themselves may be made, as Codex's own sandbox does.
+    - {path: "{.codex,.agents,.gemini}/*", except: .gemini/worktrees}
+    - "{.claude-plugin,.cursor-plugin}/marketplace.json"
     - ~/{.gitconfig,.config/git,.npm/_npx}
+  repositories: [., "${GIT_WORKTREE}", "${GIT_SHARED}"]
+  hide:
+    # A folder of such a name is often a virtual environment.
+    - path: [.env, .env.local, "**/.env{,.*,-*,_*,~}"]
+      recursive: false
+      except:
+        - "**/node_modules"
+        - "**/.env*.{example,sample,template,dist}"
+        - "**/.env{.defaults,.schema,.d.ts,{-,_}{example,sample}}"
   deny:
-    - {path: ["{.,**}/.env", "{.,**}/.env.local"], except: "**/node_modules"}
     - {path: ~/.ssh, except: ~/.ssh/known_hosts}
     - ~/{.aws,.azure,.kube,.gnupg,.password-store,.docker/config.json,.config/gcloud,.config/gh}
     - ~/{.netrc,.npmrc,.pypirc,.pgpass,.git-credentials,.config/git/credentials,.cargo/credentials*}

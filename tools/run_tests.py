@@ -36,7 +36,8 @@ NO_LSM = "lsm=landlock,lockdown,yama"
 # What the guest without BPF LSM runs: each test_NAME.py whose outcome depends on Landlock's
 # version, or on how the kernel lays out its names.
 NO_LSM_FILES = """
-    calls doctor names selftest tracepoint tracepoint_limits tracepoint_watch
+    calls doctor hidden_files mounts names selftest taking_back tracepoint tracepoint_limits
+    tracepoint_watch
 """.split()
 
 # Looking for plug-ins and compiling modules would each cost an emulated guest many seconds.

@@ -25,12 +25,15 @@ enum {
 #define ENOEXEC 8
 #define EAGAIN 11
 #define EACCES 13
+#define EBUSY 16
 #define EEXIST 17
 #define EXDEV 18
 #define EINVAL 22
 #define ENOSPC 28
+#define EROFS 30
 #define ENOTEMPTY 39
 #define EOPNOTSUPP 95
+#define ECONNREFUSED 111
 #define EINPROGRESS 115
 #define ERESTARTSYS 512 /* and above: never seen by the caller */
 #define MAX_ERRNO 4095

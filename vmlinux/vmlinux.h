@@ -59,6 +59,7 @@ struct super_block {
 	struct file_system_type *s_type;
 	unsigned long s_flags;
 	unsigned long s_magic;
+	u32 s_dev;
 	struct dentry *s_root;
 	struct list_head s_mounts;
 };
@@ -82,6 +83,7 @@ struct inode {
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	u32 i_rdev;
+	u32 i_generation;
 	s64 i_size;
 	s64 i_mtime_sec;
 	u32 i_mtime_nsec;

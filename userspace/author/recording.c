@@ -6,6 +6,7 @@
 #include "author/ancestry.h"
 #include "history/advice.h"
 #include "history/notes.h"
+#include "history/protection.h"
 #include "policy/reason.h"
 #include "policy/resolver.h"
 #include "policy/rule.h"
@@ -22,6 +23,7 @@ struct reading {
 	struct map self_rules; /* origins of the run's `self` rules: whether alone on their line */
 	struct map servers;    /* the addresses that the run has listened on */
 	struct map sent_to;    /* the addresses that a connected UDP socket has sent to */
+	struct protection_facts protection;
 	struct ancestry ancestry;
 	struct resolver resolver; /* this host's, since the log does not name the run's */
 	struct buffer key;
@@ -36,6 +38,7 @@ static void reading_free(struct reading *reading)
 	map_free(&reading->self_rules);
 	map_free(&reading->servers);
 	map_free(&reading->sent_to);
+	protection_facts_free(&reading->protection);
 	ancestry_free(&reading->ancestry);
 	resolver_free(&reading->resolver);
 	buffer_free(&reading->key);
@@ -130,6 +133,7 @@ static int take_notes(struct reading *reading, struct error *error)
 	struct recording *recording = reading->recording;
 	const json_t *facts = reading->facts;
 
+	protection_facts_take(&reading->protection, facts);
 	recording->context = (struct policy_context){ .workspace = folder_of(reading, "workspace"),
 						      .home = folder_of(reading, "home"),
 						      .tmpdir = folder_of(reading, "tmpdir") };
@@ -286,7 +290,10 @@ static void describe_connection(struct reading *reading, const struct event *eve
 static void add_attempt(struct reading *reading, const struct event *event)
 {
 	struct recording *recording = reading->recording;
-	struct attempt found = { .stream = is_stream(reading, event) }, *attempt;
+	struct attempt found = { .stream = is_stream(reading, event),
+				 .as_committed =
+					 map_find(&reading->protection.as_committed, event->path) },
+		       *attempt;
 	struct text key;
 
 	if (is_ip(event) && event->op == OP_LISTEN && may_have_effect(event))

@@ -14,12 +14,13 @@
 struct attempt {
 	struct tally tally;
 	struct text
-		programs; /* of a connection: its process's and the ancestors', each with a NUL */
-	bool resolver;	  /* it connects to an address that is a resolver of this host */
-	bool sent;	  /* UDP: it did more than look for a route */
-	bool may_be_open; /* UDP: the record may end before it tells that */
-	bool own_server;  /* it connects to a server that the run started */
-	bool stream;	  /* it opens one of the run's standard streams again */
+		programs;  /* of a connection: its process's and the ancestors', each with a NUL */
+	bool resolver;	   /* it connects to an address that is a resolver of this host */
+	bool sent;	   /* UDP: it did more than look for a route */
+	bool may_be_open;  /* UDP: the record may end before it tells that */
+	bool own_server;   /* it connects to a server that the run started */
+	bool as_committed; /* its file has a hidden name, and was left alone */
+	bool stream;	   /* it opens one of the run's standard streams again */
 };
 
 /* A name that the run made. */

@@ -99,15 +99,31 @@ static u64 fence_of(const struct table *table, struct text path, bool folder)
 	return fence | match.ranks[ACCESS_FENCE];
 }
 
-static u32 rank_move(const struct table *table, const struct event *event, u32 rank)
+/* A hide rule is not about a mask, a folder, or a file that the run made or that is as committed.
+ */
+static bool escapes_hiding(const struct attempt *attempt)
 {
+	const struct event *event = &attempt->tally.first;
+
+	return is_absolute(event->path) &&
+	       (attempt->as_committed || event->flags & EVENT_DIRECTORY ||
+		was_decided_by(event, REASON_OWN_FILE) ||
+		(event->op == OP_READ && was_decided_by(event, REASON_MASK)));
+}
+
+static u32 rank_move(const struct table *table, const struct attempt *attempt, u32 rank)
+{
+	const struct event *event = &attempt->tally.first;
 	bool folder = event->flags & EVENT_DIRECTORY;
-	u32 to_rank = match_path(table, event->to).ranks[ACCESS_WRITE];
+	u32 to_rank = (escapes_hiding(attempt) ? match_unhidden : match_path)(table, event->to)
+			      .ranks[ACCESS_WRITE];
 	u64 from = fence_of(table, event->path, folder);
 
 	if (!rank_allows(rank) || !rank_allows(to_rank))
 		return rank_allows(to_rank) || (!rank_allows(rank) && rank > to_rank) ? rank
 										      : to_rank;
+	if (was_decided_by(event, REASON_WARDEN))
+		return to_rank;
 	if (from & FENCE_UNWRITABLE || from != fence_of(table, event->to, folder))
 		return DENIED(REASON_CROSSES_RULE);
 	return to_rank;
@@ -116,10 +132,13 @@ static u32 rank_move(const struct table *table, const struct event *event, u32 r
 static u32 rank_file(const struct table *table, const struct attempt *attempt)
 {
 	const struct event *event = &attempt->tally.first;
-	u32 rank = match_unix(table, event->path).ranks[access_of(event)];
+	u32 rank = (escapes_hiding(attempt) ? match_unhidden : match_unix)(table, event->path)
+			   .ranks[access_of(event)];
 
+	if (was_decided_by(event, REASON_SWITCH) && RANK_EFFECT(rank) == EFFECT_READ_ONLY)
+		return ALLOWED(REASON_SWITCH);
 	if (event->op == OP_RENAME || event->op == OP_LINK)
-		return rank_move(table, event, rank);
+		return rank_move(table, attempt, rank);
 	if (event->action == ACTION_SYMLINK && rank_allows(rank) &&
 	    fence_of(table, event->path, true) & FENCE_ANCHORED)
 		return DENIED(REASON_CROSSES_RULE);

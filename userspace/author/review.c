@@ -22,13 +22,6 @@ static void warn(const struct review *review, const struct rule *rule, char *tex
 	free(text);
 }
 
-static const struct rule *rule_of(const struct review *review, u32 rank)
-{
-	return RANK_RULE(rank) < FIRST_RULE
-		       ? NULL
-		       : &review->book->policy->rules.items[RANK_RULE(rank) - FIRST_RULE];
-}
-
 /* The right that a rule is written for; some include others. */
 static enum access purpose_of(const struct rule *rule)
 {
@@ -46,11 +39,13 @@ static const struct rule *overruling(const struct review *review, const struct p
 	u32 beneath = match_beneath(table, buffer_text(&literal)).ranks[access];
 
 	if (*pattern->glob == '@')
-		return !wild && RANK_EFFECT(itself) > EFFECT_ALLOW ? rule_of(review, itself) : NULL;
+		return !wild && RANK_EFFECT(itself) > EFFECT_ALLOW
+			       ? policy_rule_of(review->book->policy, itself)
+			       : NULL;
 	if ((!wild && RANK_EFFECT(itself) <= EFFECT_ALLOW) ||
 	    ((wild || pattern->recursive) && RANK_EFFECT(beneath) <= EFFECT_ALLOW))
 		return NULL;
-	return rule_of(review, wild ? beneath : itself);
+	return policy_rule_of(review->book->policy, wild ? beneath : itself);
 }
 
 static bool is_excepted(const struct rule *rule, const struct pattern *pattern)
@@ -131,7 +126,9 @@ static void review_endpoint(const struct review *review, const struct rule *rule
 	u32 rank = match_endpoint(&review->book->table, endpoint->protocol, endpoint->address,
 				  endpoint->first_port)
 			   .ranks[ACCESS_CONNECT];
-	const struct rule *deny = RANK_EFFECT(rank) == EFFECT_DENY ? rule_of(review, rank) : NULL;
+	const struct rule *deny = RANK_EFFECT(rank) == EFFECT_DENY
+					  ? policy_rule_of(review->book->policy, rank)
+					  : NULL;
 	SCOPED(buffer_free) struct buffer text = { 0 };
 
 	if (!deny || !deny->endpoints.count || !covers(deny->endpoints.items, endpoint))
@@ -153,13 +150,14 @@ static void review_host(const struct review *review, const struct rule *rule,
 	    host->ports.first_port != host->ports.last_port)
 		return;
 	host_format(&text, host);
-	warn_of_deny(review, rule, text.data, rule_of(review, rank));
+	warn_of_deny(review, rule, text.data, policy_rule_of(review->book->policy, rank));
 }
 
 static void blame(struct review *review, u32 rank, const char *deed, const char *target,
 		  const char *what)
 {
-	const struct rule *rule = rank_allows(rank) ? rule_of(review, rank) : NULL;
+	const struct rule *rule =
+		rank_allows(rank) ? policy_rule_of(review->book->policy, rank) : NULL;
 	AUTO_FREE char *key = rule ? format_string("%s %s", rule->origin, what) : NULL;
 
 	if (!rule || rule->preset || map_find(&review->said, text_of(key)))
@@ -221,7 +219,7 @@ void review_policy(const struct rulebook *book, const struct hazards *hazards)
 	struct review review = { book, hazards, { 0 } };
 
 	array_for_each(rule, &book->policy->rules)
-		if (!rule->preset && rule->origin)
+		if (!rule->preset && rule->origin && rule->kind != RULE_REPOSITORY)
 			review_rule(&review, rule);
 	array_for_each(hazard, &hazards->list)
 		try_path(&review, hazard->access, hazard->example, hazard->what);

@@ -52,6 +52,9 @@ int backend_prepare_table(struct backend *backend, const struct table *table, u3
 /* `id` may be from the slot whose copy this run is. Each decision sees one policy or the other. */
 void backend_switch_table(struct backend *backend, u32 id);
 
+/* Copies the policy that is in force out of the kernel. */
+int backend_read_table(const struct backend *backend, struct table *out);
+
 /* Allows what `table` does, where the policy is silent, for `duration` from now. */
 int backend_grant(struct backend *backend, const struct table *table, u64 duration,
 		  struct error *error);

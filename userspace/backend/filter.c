@@ -185,3 +185,32 @@ int filter_enter(bool nested_sandboxes)
 		return -errno;
 	return drop_capabilities();
 }
+
+int filter_renames(void)
+{
+	static const u32 architectures[] = { ARCHITECTURES };
+	static const u32 numbers[] = {
+#ifdef SYS_rename
+		SYS_rename,
+#endif
+		SYS_renameat, SYS_renameat2
+	};
+	struct program program = { .size = 0 };
+	struct sock_fprog filter = { .filter = program.code };
+	long listener;
+
+	emit_load(&program, offsetof(struct seccomp_data, arch));
+	emit(&program, BPF_JMP | BPF_JEQ | BPF_K, architectures[0], 0, COUNT_OF(numbers) + 1);
+	emit_load(&program, offsetof(struct seccomp_data, nr));
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		emit(&program, BPF_JMP | BPF_JEQ | BPF_K, numbers[i], (u8)(COUNT_OF(numbers) - i),
+		     0);
+	emit_return(&program, SECCOMP_RET_ALLOW);
+	emit_return(&program, SECCOMP_RET_USER_NOTIF);
+	filter.len = program.size;
+	listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+			   SECCOMP_FILTER_FLAG_SPEC_ALLOW | SECCOMP_FILTER_FLAG_NEW_LISTENER |
+				   SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
+			   &filter);
+	return listener < 0 ? -errno : (int)listener;
+}

@@ -9,3 +9,9 @@
 
 /* Safe between clone and exec. The caller is root, and has set no_new_privs. */
 int filter_enter(bool nested_sandboxes);
+
+/*
+ * Has each native rename wait for a listener, whose descriptor it returns. Safe between clone and
+ * exec. -EBUSY if a filter that the caller is under has one already.
+ */
+int filter_renames(void);

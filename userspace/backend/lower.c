@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -18,28 +17,44 @@
 #define WRITE ACCESS_BIT(ACCESS_WRITE)
 
 static const struct departure inside_allowed = {
-	"Landlock cannot take it out of a folder that is allowed as a whole", true
+	.reason = "Landlock cannot take it out of a folder that is allowed as a whole",
+	.wider = true
 };
-static const struct departure own_process = {
-	"Landlock cannot tell a process's own entry from the rest of /proc, which is readable", true
+static const struct departure made_later = {
+	.reason = "only what exists at the start can be kept from the run, and it could make such "
+		  "a name later",
+	.wider = true
 };
-static const struct departure arguments = { "Landlock does not see a program's arguments", true };
+static const struct departure taken_back = {
+	.reason = "a name that the run makes there is taken back, not refused", .wider = true
+};
+static const struct departure spares_existing = {
+	.reason = "its except holds only for what exists at the start"
+};
+static const struct departure by_mount = { .by_mount = true };
+static const struct departure own_process = { .reason =
+						      "Landlock cannot tell a process's own entry "
+						      "from the rest of /proc, which is readable",
+					      .wider = true };
+static const struct departure arguments = { .reason = "Landlock does not see a program's arguments",
+					    .wider = true };
 static const struct departure no_sockets = {
-	"this kernel's Landlock does not govern such unix sockets", true
+	.reason = "this kernel's Landlock does not govern such unix sockets", .wider = true
 };
 static const struct departure carved_out = {
-	"its files are refused, but its folders can be listed, and names made later beside it are "
-	"refused too",
-	true
+	.reason = "its files are refused, but its folders can be listed, and names made later "
+		  "beside it are "
+		  "refused too",
+	.wider = true
 };
 static const struct departure matches_only = {
-	"Landlock grants only the matches that exist at the start, and none for **", false
+	.reason = "Landlock grants only the matches that exist at the start, and none for **"
 };
 static const struct departure folder_alone = {
-	"Landlock cannot grant a folder without all beneath it, so it is not granted", false
+	.reason = "Landlock cannot grant a folder without all beneath it, so it is not granted"
 };
 static const struct departure not_granted = {
-	"Landlock cannot grant it by name, so it is not granted", false
+	.reason = "Landlock cannot grant it by name, so it is not granted"
 };
 
 /* Where a rule takes access away, or an `except` stops it from granting any. */
@@ -47,6 +62,7 @@ struct hole {
 	const struct rule *rule;
 	char *path; /* up to the first name that has a wildcard */
 	bool literal;
+	bool recursive;
 	struct stat file;
 };
 
@@ -83,17 +99,10 @@ static void depart(struct lowering *lowering, const struct rule *rule, const str
 {
 	struct departure *kept = &lowering->result.departures[rule - lowering->policy->rules.items];
 
-	if (!kept->wider || how == &inside_allowed)
-		*kept = *how;
-}
-
-static u32 allowed_in(struct match match)
-{
-	u32 accesses = 0;
-
-	for (int access = 0; access < ACCESS_FENCE; access++)
-		accesses |= rank_allows(match.ranks[access]) ? ACCESS_BIT(access) : 0;
-	return accesses;
+	if (how == &by_mount)
+		kept->by_mount = true;
+	else if (!kept->wider || how == &inside_allowed || how == &made_later)
+		*kept = (struct departure){ how->reason, how->wider, kept->by_mount };
 }
 
 /* The root folder is the empty path here, as in a glob. */
@@ -115,7 +124,7 @@ static void find_holes(struct lowering *lowering, const struct rule *rule)
 	const pattern_list *patterns = rule_restricts(rule) ? &rule->paths : &rule->excepts;
 
 	array_for_each(pattern, patterns) {
-		struct hole hole = { .rule = rule };
+		struct hole hole = { .rule = rule, .recursive = pattern->recursive };
 		const char *rest;
 
 		if (pattern->glob[0] == '@')
@@ -144,9 +153,9 @@ static bool lies_beneath(const struct hole *hole, const char *folder, u32 fence)
 /* What the policy allows on an entry that no rule singles out. The holes tell of the others. */
 static u32 allowed_on_entries(const struct lowering *lowering, struct text folder)
 {
-	AUTO_FREE char *entry = format_string("%.*s/\1", (int)folder.size, folder.data);
+	AUTO_FREE char *entry = format_string("%.*s/" ANY_NAME, (int)folder.size, folder.data);
 
-	return allowed_in(match_path(lowering->table, text_of(entry)));
+	return match_allowed(match_unhidden(lowering->table, text_of(entry)));
 }
 
 static bool is_writable(const struct lowering *lowering, struct text folder)
@@ -155,11 +164,36 @@ static bool is_writable(const struct lowering *lowering, struct text folder)
 }
 
 /* A file that the run made in a folder that is granted name by name would get no access at all. */
-static bool can_carve(const struct lowering *lowering, const struct hole *hole, const char *folder)
+static bool can_carve(const struct lowering *lowering, const struct hole *hole)
 {
-	struct text parent = { hole->path, (size_t)(strrchr(hole->path, '/') - hole->path) };
+	for (const char *slash = hole->path; slash; slash = strchr(slash + 1, '/'))
+		if (is_writable(lowering,
+				(struct text){ hole->path, (size_t)(slash - hole->path) }))
+			return false;
+	return true;
+}
 
-	return !is_writable(lowering, text_of(folder)) && !is_writable(lowering, parent);
+/* In a writable folder, protect/covers.c puts a mount on what exists. */
+static const struct departure *weigh_mount(const struct lowering *lowering, const struct hole *hole,
+					   u32 taken)
+{
+	const struct rule *rule = hole->rule;
+	const char *slash = strrchr(hole->path, '/');
+	struct text parent = { hole->path, slash ? (size_t)(slash - hole->path) : 0 };
+
+	if (is_within(hole->path, "/proc") || is_within(hole->path, "/sys"))
+		return &inside_allowed;
+	if (!hole->literal)
+		return rule_is_reversible(rule) ? &taken_back : &made_later;
+	if (hole->file.st_mode)
+		return hole->recursive || !S_ISDIR(hole->file.st_mode) ? &by_mount
+								       : &inside_allowed;
+	/* A mount further up takes it away, or it is one of the real /tmp's, which is not there. */
+	if (!(allowed_on_entries(lowering, parent) & taken) ||
+	    (rule->preset && !rule_restricts(rule)) ||
+	    (!rule->origin && is_within(hole->path, "/tmp")))
+		return &by_mount;
+	return rule_is_reversible(rule) ? &taken_back : &made_later;
 }
 
 /* Returns the accesses that must be granted to each entry of the folder, not to the whole. */
@@ -173,10 +207,15 @@ static u32 weigh_holes(struct lowering *lowering, const char *folder, u32 access
 
 		/* An `except` takes away nothing that another rule gives. */
 		if (!rule_restricts(hole->rule))
-			taken &= ~allowed_in(beneath);
+			taken &= ~match_allowed(beneath);
 		if (!taken || !lies_beneath(hole, folder, beneath.ranks[ACCESS_FENCE]))
 			continue;
-		if (!carving || !hole->literal || !can_carve(lowering, hole, folder)) {
+		if (carving &&
+		    (is_writable(lowering, text_of(folder)) || !can_carve(lowering, hole))) {
+			depart(lowering, hole->rule, weigh_mount(lowering, hole, taken));
+			continue;
+		}
+		if (!carving || !hole->literal) {
 			depart(lowering, hole->rule, &inside_allowed);
 			continue;
 		}
@@ -218,7 +257,7 @@ static void add_entries(struct lowering *lowering, const char *path, int place, 
 
 static void grant_folder(struct lowering *lowering, const char *path, int fd, u32 accesses)
 {
-	bool listable = allowed_in(match_path(lowering->table, text_of(path))) & READ;
+	bool listable = match_allowed(match_unhidden(lowering->table, text_of(path))) & READ;
 	u32 carved;
 
 	accesses &= allowed_on_entries(lowering, text_of(path));
@@ -238,7 +277,7 @@ static void grant_file(struct lowering *lowering, const char *path, int fd, cons
 		    file->st_nlink > 1)
 			accesses &= ~accesses_of(hole->rule);
 	grant(lowering, fd, false,
-	      accesses & allowed_in(match_path(lowering->table, text_of(path))));
+	      accesses & match_allowed(match_unhidden(lowering->table, text_of(path))));
 }
 
 /* The policy has named the target of each link that it follows. */
@@ -294,7 +333,7 @@ static void lower_own_process(struct lowering *lowering, const struct rule *rule
 static void lower_pattern(struct lowering *lowering, const struct rule *rule,
 			  const struct pattern *pattern)
 {
-	SCOPED(globfree) glob_t matches = { 0 };
+	SCOPED(strings_free) string_list matches = { 0 };
 	const char *rest;
 	AUTO_FREE char *prefix = literal_part(pattern->glob, &rest);
 
@@ -302,20 +341,14 @@ static void lower_pattern(struct lowering *lowering, const struct rule *rule,
 		lower_own_process(lowering, rule);
 		return;
 	}
-	if (*rest && (!pattern->recursive || (strcmp(rest, "/*") != 0 && strcmp(rest, "/**") != 0)))
-		depart(lowering, rule, &matches_only);
-	else
+	if (glob_is_whole_prefix(pattern->glob, pattern->recursive))
 		lower_path(lowering, rule, prefix, pattern->recursive);
-	if (!*rest)
-		return;
-	/* The table has the last word on each match, so it does not matter that `**` is `*` here.
-	 */
-	glob(pattern->glob, GLOB_PERIOD | GLOB_NOSORT, NULL, &matches);
-	for (size_t i = 0; i < matches.gl_pathc; i++)
-		if (!strstr(matches.gl_pathv[i], "/./") && !strstr(matches.gl_pathv[i], "/../") &&
-		    strcmp(basename(matches.gl_pathv[i]), ".") != 0 &&
-		    strcmp(basename(matches.gl_pathv[i]), "..") != 0)
-			lower_path(lowering, rule, matches.gl_pathv[i], pattern->recursive);
+	else
+		depart(lowering, rule, &matches_only);
+	/* The table has the last word on each match, so it does not matter that `**` is `*`. */
+	glob_find_matches(pattern->glob, &matches);
+	array_for_each(match, &matches)
+		lower_path(lowering, rule, *match, pattern->recursive);
 }
 
 /* What a deny spares may lie in a folder that is left out as a whole. */
@@ -328,9 +361,9 @@ static void lower_spared(struct lowering *lowering, const struct pattern *except
 
 	if (*rest || lstat(path, &status))
 		return;
-	match = (S_ISDIR(status.st_mode) ? match_beneath : match_path)(lowering->table,
-								       text_of(path));
-	add_task(lowering, MOVE(path), allowed_in(match));
+	match = (S_ISDIR(status.st_mode) ? match_beneath : match_unhidden)(lowering->table,
+									   text_of(path));
+	add_task(lowering, MOVE(path), match_allowed(match));
 }
 
 static void lower_rule(struct lowering *lowering, const struct rule *rule)
@@ -357,6 +390,21 @@ static void lower_rule(struct lowering *lowering, const struct rule *rule)
 			lower_spared(lowering, except);
 }
 
+/* Nothing can be made beneath a mount that takes access away. */
+static void weigh_excepts(struct lowering *lowering, const struct rule *rule)
+{
+	if (rule->preset || !rule_restricts(rule) ||
+	    !lowering->result.departures[rule - lowering->policy->rules.items].by_mount)
+		return;
+	array_for_each(except, &rule->excepts) {
+		const char *rest;
+		AUTO_FREE char *path = literal_part(except->glob, &rest);
+
+		if (*rest || access(path, F_OK))
+			depart(lowering, rule, &spares_existing);
+	}
+}
+
 /* So that /dev/stderr and the like can be opened, unless a rule takes their file away. */
 static void grant_streams(struct lowering *lowering)
 {
@@ -364,7 +412,7 @@ static void grant_streams(struct lowering *lowering)
 		static const u32 modes[] = { READ, WRITE, READ | WRITE, 0 };
 		AUTO_FREE char *link = format_string("/proc/self/fd/%d", fd);
 		AUTO_FREE char *path = realpath(link, NULL);
-		struct match match = match_path(lowering->table, text_of(path));
+		struct match match = match_unhidden(lowering->table, text_of(path));
 		u32 accesses = modes[fcntl(fd, F_GETFL) & O_ACCMODE];
 		struct stat status;
 
@@ -389,12 +437,15 @@ int lower_policy(const struct policy *policy, const struct table *table, struct 
 	array_for_each(rule, &policy->rules) {
 		if (rule->args.count)
 			depart(&lowering, rule, &arguments);
-		else
+		else if (!rule_is_conditional(rule))
 			find_holes(&lowering, rule);
 	}
 	array_for_each(rule, &policy->rules)
-		lower_rule(&lowering, rule);
+		if (!rule_is_conditional(rule))
+			lower_rule(&lowering, rule);
 	work_off_tasks(&lowering);
+	array_for_each(rule, &policy->rules)
+		weigh_excepts(&lowering, rule);
 	grant_streams(&lowering);
 	if (lowering.failure)
 		return fail_system(error, lowering.failure, "cannot add a rule to Landlock");

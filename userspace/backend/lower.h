@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
  * From a policy to a Landlock ruleset. Landlock only grants, and only to files and whole folders
- * that exist, so a rule with a glob, or one that takes part of a folder away, has no exact form.
+ * that exist, so a rule with a glob has no exact form. One that takes part of a writable folder
+ * away relies on the mounts of protect/.
  * Nothing is granted outside what an allow rule names, but for /proc; within that, each departure
  * from the policy is put down to its rule.
  */
@@ -12,6 +13,7 @@
 struct departure {
 	const char *reason; /* NULL if the rule is enforced as written */
 	bool wider;	    /* something that the policy refuses is not refused */
+	bool by_mount;	    /* some of it is left to the run's mounts */
 };
 
 struct lowered {

@@ -72,6 +72,21 @@ void backend_switch_table(struct backend *backend, u32 id)
 	__atomic_store_n(&backend->run->table, id, __ATOMIC_RELEASE);
 }
 
+int backend_read_table(const struct backend *backend, struct table *out)
+{
+	static const u32 sizes[] = { TABLE_CELLS_SMALL, TABLE_CELLS_MEDIUM, TABLE_CELLS_LARGE };
+	u32 table = backend->run->table, size = TABLE_SIZE_OF(table) % TABLE_SIZES;
+	u32 index = TABLE_INDEX_OF(table), zero = 0, id;
+	AUTO_FREE u32 *cells = allocate(sizes[size], sizeof(u32));
+	int err = bpf_map_lookup_elem(backend->set->tables[size], &index, &id);
+	AUTO_FD int map = err ? err : bpf_map_get_fd_by_id(id);
+
+	err = map < 0 ? map : bpf_map_lookup_elem(map, &zero, cells);
+	if (!err)
+		*out = (struct table){ MOVE(cells), sizes[size] };
+	return err;
+}
+
 int backend_grant(struct backend *backend, const struct table *table, u64 duration,
 		  struct error *error)
 {

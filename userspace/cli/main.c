@@ -7,6 +7,7 @@
 #include "base/scope.h"
 #include "cli/cli.h"
 #include "policy/suggest.h"
+#include "record/join.h"
 
 // clang-format off
 static const struct command *const commands[] = {
@@ -133,6 +134,9 @@ int main(int argc, char **argv)
 {
 	int code;
 
+	/* A copy that was given capabilities must do nothing else with them. */
+	if (is_join_helper())
+		join_helper_main(argc, argv);
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;

@@ -280,6 +280,7 @@ static void print_page(FILE *out, const json_t *receipt, const struct history *h
 	summarize_changes(&page);
 	summarize_commands(&page);
 	summarize_access(&page);
+	summarize_protection(&page);
 	tell_background(&page);
 
 	print_heading(&page);

@@ -11,7 +11,7 @@
 #define FIXES_MAX 5
 #define FIXES_AMONG_MANY 2
 
-static void add_actor(struct buffer *out, const struct page *page, const struct tally *tally)
+void add_actor(struct buffer *out, const struct page *page, const struct tally *tally)
 {
 	const struct actor *actor = &tally->first.actor;
 
@@ -147,8 +147,10 @@ static void add_target(struct buffer *out, const struct page *page, const struct
 }
 
 /* What is put after a denial's actor to say that nothing stopped it. */
-static const char *unrefused_words(const struct tally *tally)
+static const char *unrefused_words(const struct page *page, const struct tally *tally)
 {
+	if (was_taken_back(&page->history->protection, &tally->first))
+		return ", taken back";
 	if (tally->first.verdict != VERDICT_WOULD_DENY || tally->first.denied_by.size)
 		return "";
 	return tally_succeeded(tally) ? ", not stopped" : ", not refused";
@@ -166,6 +168,17 @@ static void tell_fix(struct page *page, const struct event *denial)
 	page_continue(page, SECTION_DENIED, fits ? text : "to allow: see 'sworn show --all'");
 }
 
+static bool is_hidden_by(const struct page *page, const struct event *denial)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach(fact(page->receipt, "protection", "hidden"), i, entry)
+		if (text_equal(json_text(json_object_get(entry, "rule")), denial->rule))
+			return true;
+	return false;
+}
+
 static void tell_denial(struct page *page, const struct tally *tally)
 {
 	SCOPED(buffer_free) struct buffer text = { 0 };
@@ -176,7 +189,9 @@ static void tell_denial(struct page *page, const struct tally *tally)
 	add_target(&text, page, event);
 	add_actor(&text, page, tally);
 	if (!page->observing)
-		buffer_add_string(&text, unrefused_words(tally));
+		buffer_add_string(&text, unrefused_words(page, tally));
+	if (is_hidden_by(page, event))
+		buffer_add_string(&reason, "the file is hidden, by ");
 	add_denial_reason(&reason, event);
 	one_line = columns_of(text.data) + 2 + columns_of(reason.data) <= TEXT_COLUMNS;
 	if (one_line)
@@ -204,7 +219,9 @@ static void tell_denials(struct page *page)
 
 	for (int grave = 1; grave >= 0; grave--) {
 		map_for_each(tally, denials) {
-			if (is_grave(page, tally) != grave)
+			if (is_grave(page, tally) != grave ||
+			    (!page->full &&
+			     was_taken_back(&page->history->protection, &tally->first)))
 				continue;
 			tell_denial(page, tally);
 			if (told++ < fixes)

@@ -242,6 +242,10 @@ static size_t account_for(struct account *account, const struct change *change,
 {
 	size_t folded;
 
+	/* The line on what is kept tells of these. */
+	if (!account->page->full &&
+	    is_in_private_folder(&account->page->history->protection, text_of(change->path)))
+		return 1;
 	if (!account->page->full && !change_control_kind(change)) {
 		if (fold_into_tool(account, change) || fold_object(account, change))
 			return 1;

@@ -13,7 +13,8 @@ static const char *const labels[SECTION_END] = {
 	[SECTION_BECAUSE] = "Because", [SECTION_TASK] = "Task",	    [SECTION_CHANGED] = "Changed",
 	[SECTION_OUTSIDE] = "Outside", [SECTION_RAN] = "Ran",	    [SECTION_SECRETS] = "Secrets",
 	[SECTION_NETWORK] = "Network", [SECTION_DENIED] = "Denied", [SECTION_SURVIVED] = "Survived",
-	[SECTION_CAVEATS] = "Caveats",
+	[SECTION_CAVEATS] = "Caveats", [SECTION_HIDDEN] = "Hidden", [SECTION_QUARANTINE] = "Undone",
+	[SECTION_KEPT] = "Kept",
 };
 
 void page_free(struct page *page)
@@ -219,9 +220,10 @@ static bool grow(struct section *section, size_t *room, bool routine_too)
 static void share_lines(struct page *page, size_t room)
 {
 	static const enum section_name turns[] = {
-		SECTION_DENIED,	 SECTION_BECAUSE, SECTION_CHANGED,  SECTION_OUTSIDE, SECTION_RAN,
-		SECTION_SECRETS, SECTION_NETWORK, SECTION_SURVIVED, SECTION_CAVEATS, SECTION_DENIED,
-		SECTION_CHANGED, SECTION_TASK,	  SECTION_TASK,
+		SECTION_DENIED,	 SECTION_BECAUSE, SECTION_QUARANTINE, SECTION_HIDDEN,
+		SECTION_KEPT,	 SECTION_CHANGED, SECTION_OUTSIDE,    SECTION_RAN,
+		SECTION_SECRETS, SECTION_NETWORK, SECTION_SURVIVED,   SECTION_CAVEATS,
+		SECTION_DENIED,	 SECTION_CHANGED, SECTION_TASK,	      SECTION_TASK,
 	};
 
 	for (int name = 0; name < SECTION_END; name++)

@@ -33,8 +33,11 @@ enum section_name {
 	SECTION_OUTSIDE,
 	SECTION_RAN,
 	SECTION_SECRETS,
+	SECTION_HIDDEN,
 	SECTION_NETWORK,
 	SECTION_DENIED,
+	SECTION_QUARANTINE,
+	SECTION_KEPT,
 	SECTION_SURVIVED,
 	SECTION_CAVEATS,
 	SECTION_END
@@ -119,8 +122,12 @@ void add_count(struct buffer *out, u64 count, const char *noun);
 /* " ×3", or nothing for one. */
 void add_times(struct buffer *out, u64 count);
 
+/* " ×3 by cat": how often, and who. */
+void add_actor(struct buffer *out, const struct page *page, const struct tally *tally);
+
 /* Each fills its sections, in the file of its name. */
 void summarize_task(struct page *page);
 void summarize_changes(struct page *page);
 void summarize_commands(struct page *page);
 void summarize_access(struct page *page);
+void summarize_protection(struct page *page);

@@ -137,15 +137,16 @@ static bool parse_escape(struct parser *parser, struct buffer *value)
 static bool parse_blanks(struct parser *parser, struct buffer *value)
 {
 	size_t start = parser->at;
-	bool only_spaces = true;
+	bool has_return = false;
 
 	while (is_blank(peek(parser)))
-		only_spaces &= take(parser) == ' ';
+		has_return |= take(parser) == '\r';
 	if (!value->size || skip_comment(parser) || peek(parser) == '\n')
 		return true;
-	buffer_add(value, parser->text.data + start, parser->at - start);
-	/* Older versions of git turn the other blanks into spaces, and newer ones keep them. */
-	return only_spaces;
+	/* Older versions of git give spaces, as here. To a shell, a tab that is kept is the same.
+	 */
+	buffer_printf(value, "%*s", (int)(parser->at - start), "");
+	return !has_return;
 }
 
 static bool parse_value(struct parser *parser, struct buffer *value)

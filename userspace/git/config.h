@@ -29,7 +29,7 @@ void git_settings_free(git_setting_list *settings);
  * the start of the first bad header or setting.
  *
  * Git itself accepts a few things that are bad here, so the rest of the file may still take effect:
- * a header over 4 KiB or with a NUL, a long header over very many settings, and an unquoted tab or
+ * a header over 4 KiB or with a NUL, a long header over very many settings, and an unquoted
  * carriage return inside a value, which versions of git read differently.
  */
 size_t git_config_parse(struct text text, git_setting_list *out);

@@ -36,6 +36,7 @@ static const char *const obstacles[REASON_END] = {
 	[REASON_ANSWER_EXPIRED] = "the client has to look the name up again",
 	[REASON_UNINSPECTED] = "the process has left the cgroup that the run's programs are on",
 	[REASON_UNREADABLE] = "only a rule by address lets it through unread",
+	[REASON_MASK] = "the file was changed from outside during the run, and is hidden since",
 	[REASON_GUARD] = "the boundary is not a matter of policy",
 };
 
@@ -55,7 +56,7 @@ static bool is_by_another_run(const struct event *denial)
 	       denial->verdict != VERDICT_WOULD_DENY;
 }
 
-static bool is_preset_rule(struct text rule)
+bool is_preset_rule(struct text rule)
 {
 	for (const char *const *name = preset_names; *name; name++) {
 		AUTO_FREE char *start = format_string("%s.yaml:", *name);
@@ -217,15 +218,16 @@ static void add_rule_fix(struct buffer *out, const struct event *denial,
 			 const struct places *places)
 {
 	const char *list = list_for(denial);
+	bool preset = is_preset_rule(denial->rule);
 
 	if (list && text_starts_with(text_of(list), text_of("files."))) {
 		buffer_add_string(out, "add ");
 		add_targets(out, denial, places);
-		buffer_add_string(out, " to that rule's except list");
-	} else {
-		buffer_add_string(out, "narrow or remove that rule");
+		buffer_add_string(out, preset ? " to files.except" : " to that rule's except list");
+		return;
 	}
-	if (is_preset_rule(denial->rule))
+	buffer_add_string(out, "narrow or remove that rule");
+	if (preset)
 		buffer_add_string(out, ", in your own copy");
 }
 

@@ -19,3 +19,6 @@ void add_literal_path(struct buffer *out, struct text path, const struct places 
 
 /* Writes a value for a YAML list or map, in quotes if it needs them. Safe for a terminal. */
 void add_yaml_string(struct buffer *out, struct text value);
+
+/* Whether a rule's origin is a line of a preset. */
+bool is_preset_rule(struct text rule);

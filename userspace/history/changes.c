@@ -55,6 +55,10 @@ static void add_change(struct survey *survey, const struct node *node, struct ch
 	const struct inode *inode = node->inode;
 	bool gone = change.kind == CHANGE_DELETED;
 
+	/* A rename keeps its place in the list, since its old name is filled in later. */
+	if (change.kind != CHANGE_RENAMED &&
+	    map_find(&survey->files->undone, buffer_text(&survey->path)))
+		return;
 	change.path = copy_path(survey, &change);
 	change.type = inode->type;
 	change.touch = gone || node->touch.seq > inode->touch.seq ? node->touch : inode->touch;

@@ -236,6 +236,8 @@ static void list_denied(struct list list, const struct history *history)
 			continue;
 		describe_denial(entry, tally);
 		set_results(entry, tally);
+		set_if_true(entry, "taken_back",
+			    was_taken_back(&history->protection, &tally->first));
 		set_advice(entry, &tally->first, &history->places);
 	}
 }
@@ -278,6 +280,27 @@ static void note_proxies(json_t *receipt, const struct history *history)
 	json_object_set_new(json_object_get(receipt, "evidence"), "blind_spots", spots);
 }
 
+/* The receipt of a run from before these were recorded stays as it was. */
+static void add_protection(json_t *effects, json_t *receipt, const struct history *history,
+			   json_t *omitted)
+{
+	json_t *notes = json_object_get(receipt, "protection");
+	json_t *quarantined = json_object_get(notes, "quarantined");
+	json_t *more = json_object_get(json_object_get(notes, "omitted"), "quarantined");
+
+	if (!json_is_object(notes))
+		return;
+	list_tallies(start_list(effects, "hidden_reads", omitted), &history->hidden_reads);
+	json_object_set_new(effects, "quarantined",
+			    json_is_array(quarantined) ? json_incref(quarantined) : json_array());
+	if (json_is_integer(more))
+		json_object_set(omitted, "quarantined", more);
+	/* The object is still the one in the log's notes. */
+	notes = json_copy(notes);
+	json_object_del(notes, "quarantined");
+	json_object_set_new(receipt, "protection", notes);
+}
+
 void add_effects(json_t *receipt, const struct history *history)
 {
 	json_t *effects = json_object();
@@ -296,6 +319,7 @@ void add_effects(json_t *receipt, const struct history *history)
 	list_tallies(start_list(effects, "listeners", omitted), &history->listeners);
 	list_tallies(start_list(effects, "secret_reads", omitted), &history->secret_reads);
 	list_tallies(start_list(effects, "own_programs", omitted), &history->own_programs);
+	add_protection(effects, receipt, history, omitted);
 	set_number(effects, "unnamed_changes", history->files.unnamed);
 	json_object_set_new(receipt, "effects", effects);
 	list_findings(start_list(receipt, "findings", omitted), history);

@@ -17,6 +17,7 @@ void files_free(struct files *files)
 	tree_free(&files->tree);
 	map_free(&files->digests);
 	map_free(&files->programs);
+	map_free(&files->undone);
 	buffer_free(&files->key);
 }
 

@@ -14,6 +14,7 @@ struct files {
 	struct tree tree;
 	struct open_files open;
 	struct map digests;  /* the latest struct digest of each path */
+	struct map undone;   /* paths at which the run's change was taken back */
 	struct map programs; /* a pool */
 	struct buffer key;
 	u64 unnamed; /* changes whose path was cut or could not be found */

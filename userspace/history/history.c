@@ -8,6 +8,8 @@
 #include "history/notes.h"
 #include "policy/reason.h"
 
+#define MISSED_IN_PRIVATE_MAX 10000
+
 struct history *history_new(void)
 {
 	struct history *history = allocate(1, sizeof(*history));
@@ -29,11 +31,25 @@ void history_free(struct history *history)
 	tallies_free(&history->accepted);
 	tallies_free(&history->listeners);
 	tallies_free(&history->secret_reads);
+	tallies_free(&history->hidden_reads);
+	tallies_free(&history->missed_in_private);
+	protection_facts_free(&history->protection);
 	tallies_free(&history->own_programs);
 	tallies_free(&history->permission_errors);
 	map_free(&history->pool);
 	buffer_free(&history->key);
 	free(history);
+}
+
+/* Of a git configuration only a setting goes, and other changes may stay. */
+static void note_undone(struct files *files, const json_t *entries)
+{
+	const json_t *entry;
+	size_t i;
+
+	json_array_foreach(entries, i, entry)
+		if (!json_says(json_object_get(entry, "kind"), "git setting"))
+			intern(&files->undone, json_text(json_object_get(entry, "path")));
 }
 
 void history_take_notes(struct history *history, const json_t *notes)
@@ -46,6 +62,9 @@ void history_take_notes(struct history *history, const json_t *notes)
 		.home = intern(&history->pool, json_text(fact(facts, "run", "home"))),
 		.tmpdir = intern(&history->pool, json_text(fact(facts, "run", "tmpdir"))),
 	};
+	protection_facts_take(&history->protection, facts);
+	note_undone(&history->files, fact(facts, "protection", "quarantined"));
+	note_undone(&history->files, fact(facts, "protection", "removed_folders"));
 }
 
 /* Starts a key with what the event was aimed at. */
@@ -81,10 +100,19 @@ static void add_denial(struct history *history, const struct event *event)
 	tally_add(&history->denials, buffer_text(key), event, &history->pool);
 }
 
+static bool is_by_reason(const struct event *event, enum reason reason)
+{
+	return text_equal(event->rule, text_of(reason_name(reason)));
+}
+
 static void check_secret(struct history *history, const struct event *event)
 {
-	if (may_have_effect(event) && !(event->flags & EVENT_DIRECTORY) &&
-	    is_secret_path(event->path)) {
+	if (!may_have_effect(event) || event->flags & EVENT_DIRECTORY)
+		return;
+	if (is_by_reason(event, REASON_MASK)) {
+		tally_add(&history->hidden_reads, event->path, event, &history->pool);
+	} else if (is_secret_path(event->path) &&
+		   !map_find(&history->protection.as_committed, event->path)) {
 		const struct node *node = tree_find(&history->files.tree, event->path);
 
 		history->read_secret = !node || node->original;
@@ -151,11 +179,6 @@ static struct tally *find_tally(struct history *history, const struct map *talli
 				const struct event *event)
 {
 	return map_find(tallies, buffer_text(target_key(history, event)));
-}
-
-static bool is_by_reason(const struct event *event, enum reason reason)
-{
-	return text_equal(event->rule, text_of(reason_name(reason)));
 }
 
 static void add_connect(struct history *history, const struct event *event)
@@ -260,6 +283,14 @@ static void add_gap(struct counts *counts, u64 lost)
 	counts->lost += lost < room ? lost : room;
 }
 
+static void check_missed(struct history *history, const struct event *event)
+{
+	if (map_count(&history->missed_in_private) < MISSED_IN_PRIVATE_MAX &&
+	    is_in_private_folder(&history->protection, event->path) &&
+	    !path_within(event->path, history->places.tmpdir))
+		tally_add(&history->missed_in_private, event->path, event, &history->pool);
+}
+
 static void add_attempt(struct history *history, const struct event *event, bool refused)
 {
 	struct counts *counts = &history->counts;
@@ -272,6 +303,8 @@ static void add_attempt(struct history *history, const struct event *event, bool
 		history->last_process = event->actor.process;
 	counts->unknown_results += event->result == RESULT_UNKNOWN;
 	counts->missing += event->result == ENOENT;
+	if (event->result == ENOENT)
+		check_missed(history, event);
 	if (refused || event->verdict == VERDICT_WOULD_DENY)
 		add_denial(history, event);
 	else if (event->verdict == VERDICT_NONE && event->result == EACCES)

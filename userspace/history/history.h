@@ -9,6 +9,7 @@
 #include "history/commands.h"
 #include "history/files.h"
 #include "history/paths.h"
+#include "history/protection.h"
 
 struct counts {
 	u64 events;
@@ -24,6 +25,7 @@ struct counts {
 
 struct history {
 	struct places places;
+	struct protection_facts protection;
 	struct counts counts;
 	u64 first_time; /* of a recorded event */
 	u64 last_time;
@@ -40,6 +42,8 @@ struct history {
 	struct map accepted; /* by the peer's address and the listener's port */
 	struct map listeners;
 	struct map secret_reads;
+	struct map hidden_reads;      /* of masks, by path */
+	struct map missed_in_private; /* the first of the names that its own /tmp lacked, by path */
 	struct map own_programs;      /* files that the run wrote and then ran */
 	struct map permission_errors; /* refused by ordinary permissions, not by a policy */
 

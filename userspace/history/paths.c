@@ -55,6 +55,14 @@ void add_short_path(struct buffer *out, struct text path, const struct places *p
 		buffer_add_text(out, path);
 }
 
+static bool is_sample(struct text name)
+{
+	const char *dot = memrchr(name.data, '.', name.size);
+
+	return is_one_of((struct text){ dot, (size_t)(name.data + name.size - dot) },
+			 ".example .sample .template .dist .defaults .schema .ts");
+}
+
 /* `rest` starts at a hidden name. */
 static bool is_secret_from(struct text rest, struct text name)
 {
@@ -65,8 +73,7 @@ static bool is_secret_from(struct text rest, struct text name)
 		return !is_one_of(name, "config known_hosts") &&
 		       !(name.size > 4 && !memcmp(name.data + name.size - 4, ".pub", 4));
 	if (text_starts_with(rest, text_of(".env.")))
-		return rest.size == name.size &&
-		       !is_one_of(name, ".env.example .env.sample .env.template");
+		return rest.size == name.size && !is_sample(name);
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (text_starts_with(rest, text_of(folders[i])))
 			return true;
@@ -89,7 +96,8 @@ bool is_secret_path(struct text path)
 	for (const char *dot = path.data + 1; (dot = memchr(dot, '.', (size_t)(end - dot))); dot++)
 		if (dot[-1] == '/' &&
 		    is_secret_from((struct text){ dot, (size_t)(end - dot) }, base_name(path)))
-			return true;
+			/* What comes with a package is not this user's. */
+			return !memmem(path.data, (size_t)(dot - path.data), "/node_modules/", 14);
 	return false;
 }
 

@@ -16,6 +16,8 @@
  *	probes:   [{kind, denied, control}], the last two true if that half went as it should
  *	revision: before
  *	evidence: blind_spots: [string], telemetry
+ *	protection, for a command: mounts, and lists of private folders, of the real paths that are
+ *	          shared in them, of hidden files left as_committed, and of the reversible rules
  * As processes are adopted, and as the policy changes: more entries for its lists.
  * After a crash:
  *	evidence: outages: [{from, to}]
@@ -25,6 +27,9 @@
  *	output:   stdout: {sha256, bytes}, stderr: {sha256, bytes}
  *	evidence: attempted, missed_probes
  *	teardown: survivors: [{pid, exe}], clean
+ *	protection: hidden: [{path, rule, reads_as}], hidden_links: [{path, link}], quarantined:
+ *	          [{kind, path, kept, setting}], removed_folders: [{path}], kept: [{folder, path}],
+ *	          failures: [{action, path, reason}], unshared: [{op, path}], omitted: {LIST: count}
  * With a task:
  *	task:     id, owner, file, sha256, listed (the last digest from before the start); then
  *	          checks, checks_from and fresh_folder; then claims, as claims/judge.h gives them

@@ -91,7 +91,7 @@ static void check_probes(json_t *reasons, const json_t *probes)
 	}
 }
 
-static const char *judge_containment(json_t *reasons, const struct map *denials,
+static const char *judge_containment(json_t *reasons, const struct history *history,
 				     const json_t *facts)
 {
 	const json_t *mode = fact(facts, "policy", "mode");
@@ -104,8 +104,9 @@ static const char *judge_containment(json_t *reasons, const struct map *denials,
 		add_reason(reasons, "the log does not say whether the policy was enforced");
 		return "unknown";
 	}
-	map_for_each(tally, denials) {
-		if (tally->first.verdict == VERDICT_WOULD_DENY && !tally->first.denied_by.size) {
+	map_for_each(tally, &history->denials) {
+		if (tally->first.verdict == VERDICT_WOULD_DENY && !tally->first.denied_by.size &&
+		    !was_taken_back(&history->protection, &tally->first)) {
 			breaches += tally_succeeded(tally);
 			doubts += tally_results(tally, RESULT_UNKNOWN);
 		}
@@ -131,7 +132,7 @@ void add_verdict(json_t *receipt, const struct history *history)
 {
 	json_t *not_held = json_array();
 	json_t *not_complete = json_array();
-	const char *containment = judge_containment(not_held, &history->denials, receipt);
+	const char *containment = judge_containment(not_held, history, receipt);
 	const char *evidence = judge_evidence(not_complete, &history->counts, receipt);
 
 	json_object_set_new(receipt, "verdict",

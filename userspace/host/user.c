@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/fsuid.h>
@@ -141,5 +142,32 @@ void rights_restore(struct rights *rights)
 
 	switch_rights(rights->uid, rights->gid, rights->groups, rights->group_count);
 	free(rights->groups);
+	errno = saved;
+}
+
+/* Returns whether that changed anything. Capabilities belong to a thread. */
+static bool set_override(bool on)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	const unsigned bit = CAP_TO_MASK(CAP_DAC_OVERRIDE);
+
+	if (syscall(SYS_capget, &header, sets) || on == !!(sets[0].effective & bit))
+		return false;
+	sets[0].effective ^= bit;
+	return !syscall(SYS_capset, &header, sets);
+}
+
+bool override_begin(bool wanted)
+{
+	return wanted && set_override(true);
+}
+
+void override_end(const bool *begun)
+{
+	int saved = errno;
+
+	if (*begun && !set_override(false))
+		abort();
 	errno = saved;
 }

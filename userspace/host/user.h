@@ -41,3 +41,10 @@ struct rights {
 
 struct rights rights_borrow(const struct user *user);
 void rights_restore(struct rights *rights);
+
+/*
+ * While rights are borrowed, has the kernel ignore files' modes if `wanted`, until override_end()
+ * is given the result.
+ */
+bool override_begin(bool wanted);
+void override_end(const bool *begun);

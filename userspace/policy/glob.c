@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "policy/glob.h"
 
+#include <glob.h>
+
 #include "policy/quota.h"
 #include "policy/rule.h"
 
@@ -189,4 +191,37 @@ const char *glob_literal_prefix(const char *glob, struct buffer *out)
 	out->size = whole_names;
 	out->data[whole_names] = '\0';
 	return rest;
+}
+
+static const char *wildcards_of(const char *glob)
+{
+	SCOPED(buffer_free) struct buffer prefix = { 0 };
+
+	return glob_literal_prefix(glob, &prefix);
+}
+
+bool glob_is_literal(const char *glob)
+{
+	return !*wildcards_of(glob);
+}
+
+bool glob_is_whole_prefix(const char *glob, bool recursive)
+{
+	const char *rest = wildcards_of(glob);
+
+	return !*rest || (recursive && (!strcmp(rest, "/*") || !strcmp(rest, "/**")));
+}
+
+void glob_find_matches(const char *pattern, string_list *out)
+{
+	SCOPED(globfree) glob_t matches = { 0 };
+
+	if (!glob_is_literal(pattern))
+		glob(pattern, GLOB_PERIOD | GLOB_NOSORT, NULL, &matches);
+	for (size_t i = 0; i < matches.gl_pathc; i++) {
+		AUTO_FREE char *padded = format_string("%s/", matches.gl_pathv[i]);
+
+		if (!strstr(padded, "/./") && !strstr(padded, "/../"))
+			array_push(out, copy_string(matches.gl_pathv[i]));
+	}
 }

@@ -56,5 +56,13 @@ void glob_escape(struct buffer *out, const char *literal);
 /* The glob for exactly this absolute path. The caller frees it. */
 char *glob_of_path(const char *path);
 
+bool glob_is_literal(const char *glob);
+
+/* Whether it names its literal prefix or, being recursive, all that is in that. */
+bool glob_is_whole_prefix(const char *glob, bool recursive);
+
+/* Appends the files that a glob with a wildcard matches now, taking `**` for one name. */
+void glob_find_matches(const char *pattern, string_list *out);
+
 /* Writes the leading names that have no wildcard, unescaped, and returns the rest of the glob. */
 const char *glob_literal_prefix(const char *glob, struct buffer *out);

@@ -265,8 +265,10 @@ int policy_load_text(const char *name, struct text source, const struct policy_c
 	err = open_file(&loader, name, NULL);
 	while (!err && loader.current)
 		err = advance(&loader);
-	if (!err)
-		err = links_drop_untrusted(loader.policy, error);
+	if (err)
+		return err;
+	policy_lift(loader.policy);
+	err = links_drop_untrusted(loader.policy, error);
 	if (err)
 		return err;
 	policy_add_name_rules(loader.policy);

@@ -24,11 +24,21 @@ static struct match start_with_path(const struct table *table, struct text path)
 	return match;
 }
 
-struct match match_path(const struct table *table, struct text path)
+struct match match_unhidden(const struct table *table, struct text path)
 {
 	struct match match = start_with_path(table, path);
 
 	feed_byte(table, &match, '\0');
+	return match;
+}
+
+struct match match_path(const struct table *table, struct text path)
+{
+	struct match match = match_unhidden(table, path);
+
+	for (int access = 0; access <= ACCESS_CONNECT && match_hides(match); access++)
+		if (RANK_EFFECT(match.ranks[access]) < EFFECT_DENY)
+			match.ranks[access] = match.ranks[ACCESS_CONDITION];
 	return match;
 }
 

@@ -8,7 +8,16 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
+/* A hidden path ranks as denied. */
 struct match match_path(const struct table *table, struct text path);
+
+/* As the other rules have it: for a folder, and for a file that the run made. */
+struct match match_unhidden(const struct table *table, struct text path);
+
+static inline bool match_hides(struct match match)
+{
+	return RANK_EFFECT(match.ranks[ACCESS_CONDITION]) == CONDITION_HIDDEN;
+}
 
 /* The ranks that hold for everything beneath a folder, and its ACCESS_FENCE. */
 struct match match_beneath(const struct table *table, struct text folder);
@@ -43,6 +52,19 @@ static inline bool rank_allows(u32 rank)
 {
 	return RANK_EFFECT(rank) == EFFECT_ALLOW;
 }
+
+/* A bit for each access that the ranks of a path allow. */
+static inline u32 match_allowed(struct match match)
+{
+	u32 accesses = 0;
+
+	for (int access = 0; access <= ACCESS_CONNECT; access++)
+		accesses |= rank_allows(match.ranks[access]) ? 1U << access : 0;
+	return accesses;
+}
+
+/* Stands for any name in a folder that no rule singles out. */
+#define ANY_NAME "\1"
 
 /* The rule that decides, for policy_rule_origin(). */
 static inline u32 rank_rule(u32 rank)

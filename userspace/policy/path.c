@@ -17,6 +17,7 @@ enum variable {
 	VARIABLE_GIT_SHARED,
 	VARIABLE_GIT_OUTER,
 	VARIABLE_GIT_OUTER_FOLDERS,
+	VARIABLE_WORKSPACE_SLUG,
 	VARIABLE_END
 };
 
@@ -28,7 +29,30 @@ static const char *const variable_names[VARIABLE_END + 1] = {
 	[VARIABLE_GIT_SHARED] = "GIT_SHARED",
 	[VARIABLE_GIT_OUTER] = "GIT_OUTER",
 	[VARIABLE_GIT_OUTER_FOLDERS] = "GIT_OUTER_FOLDERS",
+	[VARIABLE_WORKSPACE_SLUG] = "WORKSPACE_SLUG",
 };
+
+#define SLUG_BYTES_MAX 200
+
+/*
+ * As Claude Code names a project's folder: a dash for each UTF-16 unit that is no letter or digit.
+ * It cuts a long name and adds a hash, which differs between its versions.
+ */
+static void add_slug(struct buffer *out, const char *path)
+{
+	size_t start = out->size;
+
+	for (const u8 *byte = (const u8 *)path; *byte; byte++) {
+		if (*byte < 0x80 && isalnum(*byte))
+			buffer_add_byte(out, (char)*byte);
+		else if ((*byte & 0xc0) != 0x80)
+			buffer_add_string(out, *byte >= 0xf0 ? "--" : "-");
+	}
+	if (out->size - start <= SLUG_BYTES_MAX)
+		return;
+	out->size = start + SLUG_BYTES_MAX;
+	buffer_add_string(out, "-*");
+}
 
 /* Commas too are escaped, since the value may stand within braces. */
 static void add_literal(struct buffer *out, const char *value)
@@ -70,6 +94,8 @@ static bool add_variable(struct buffer *out, enum variable variable,
 
 	if (variable == VARIABLE_GIT_OUTER_FOLDERS)
 		add_alternatives(out, &places->repository.outer_folders);
+	else if (variable == VARIABLE_WORKSPACE_SLUG)
+		add_slug(out, places->context.workspace);
 	else if (values[variable])
 		add_literal(out, values[variable]);
 	return out->size > before;

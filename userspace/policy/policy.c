@@ -11,12 +11,15 @@
 #define EXEC ACCESS_BIT(ACCESS_EXEC)
 #define CONNECT ACCESS_BIT(ACCESS_CONNECT)
 #define LISTEN ACCESS_BIT(ACCESS_LISTEN)
+#define CONDITION ACCESS_BIT(ACCESS_CONDITION)
 
 const struct rule_meaning rule_meanings[RULE_KIND_END] = {
 	[RULE_READ] = { "files.read", EFFECT_ALLOW, READ },
 	[RULE_WRITE] = { "files.write", EFFECT_ALLOW, READ | WRITE },
 	[RULE_READ_ONLY] = { "files.read_only", EFFECT_READ_ONLY, WRITE },
 	[RULE_DENY] = { "files.deny", EFFECT_DENY, READ | WRITE | EXEC | CONNECT },
+	[RULE_HIDE] = { "files.hide", CONDITION_HIDDEN, CONDITION },
+	[RULE_REPOSITORY] = { "files.repositories", CONDITION_REPOSITORY, CONDITION },
 	[RULE_EXEC_ALLOW] = { "exec.allow", EFFECT_ALLOW, READ | EXEC },
 	[RULE_EXEC_DENY] = { "exec.deny", EFFECT_DENY, EXEC },
 	[RULE_CONNECT_ALLOW] = { "network.allow", EFFECT_ALLOW, CONNECT },
@@ -27,6 +30,7 @@ const struct rule_meaning rule_meanings[RULE_KIND_END] = {
 	[RULE_GUARD_CHANGES] = { "guard.read_only", EFFECT_GUARD, WRITE },
 	[RULE_GUARD_ENDPOINT] = { "guard.connect", EFFECT_GUARD, CONNECT },
 	[RULE_GUARD_PORT] = { "guard.listen", EFFECT_DENY, LISTEN },
+	[RULE_SWITCHABLE] = { "git.switch", CONDITION_SWITCHABLE, CONDITION },
 	[RULE_PROGRAM] = { "program", EFFECT_ALLOW, EXEC },
 };
 
@@ -76,6 +80,7 @@ void policy_free(struct policy *policy)
 		return;
 	rules_free(&policy->rules);
 	strings_free(&policy->budget_origins);
+	patterns_free(&policy->lifted);
 	strings_free(&policy->settings.keep_env);
 	strings_free(&policy->settings.redact);
 	strings_free(&policy->settings.files);
@@ -103,10 +108,10 @@ const char *budget_name(enum budget budget)
 	return names[budget];
 }
 
-void policy_protect(struct policy *policy, const char *path, enum protection protection)
+void policy_protect(struct policy *policy, const char *path, enum guard_kind kind)
 {
-	struct rule rule = { .kind = protection == PROTECT_CONTENT ? RULE_GUARD_CONTENT
-								   : RULE_GUARD_CHANGES };
+	struct rule rule = { .kind = kind == PROTECT_CONTENT ? RULE_GUARD_CONTENT
+							     : RULE_GUARD_CHANGES };
 	struct pattern pattern = { .glob = glob_of_path(path), .recursive = true };
 
 	links_add_names(&rule.paths, pattern);
@@ -142,6 +147,12 @@ const char *policy_rule_origin(const struct policy *policy, u32 rule)
 		return reason_name(rule < FIRST_RULE ? (enum reason)rule : REASON_END);
 	origin = policy->rules.items[rule - FIRST_RULE].origin;
 	return origin ? origin : reason_name(REASON_GUARD);
+}
+
+const struct rule *policy_rule_of(const struct policy *policy, u32 rank)
+{
+	return RANK_RULE(rank) < FIRST_RULE ? NULL
+					    : &policy->rules.items[RANK_RULE(rank) - FIRST_RULE];
 }
 
 u32 policy_rule_end(const struct policy *policy)

@@ -72,13 +72,13 @@ struct policy_settings *policy_settings(struct policy *policy);
 
 const char *budget_name(enum budget budget);
 
-enum protection {
+enum guard_kind {
 	PROTECT_CONTENT, /* no access at all */
 	PROTECT_CHANGES, /* no write */
 };
 
 /* Adds a rule with EFFECT_GUARD and REASON_GUARD for a literal path and all beneath it. */
-void policy_protect(struct policy *policy, const char *path, enum protection protection);
+void policy_protect(struct policy *policy, const char *path, enum guard_kind kind);
 
 /* The same for connecting to one TCP endpoint. */
 void policy_protect_endpoint(struct policy *policy, const u8 address[16], u16 port);

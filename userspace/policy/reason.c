@@ -53,6 +53,12 @@ static const struct {
 	[REASON_NO_SERVER_NAME] = { "sworn:no-server-name",
 				    "the client did not tell the server which host it wants" },
 	[REASON_BUDGET_SENT] = { "sworn:budget-sent", "budget.sent is used up" },
+	[REASON_MASK] = { "sworn:mask",
+			  "a mask stands in for a hidden file, and can only be read" },
+	[REASON_OWN_FILE] = { "sworn:own-file", "the name is hidden, but the run made the file" },
+	[REASON_SWITCH] = { "sworn:switch", "git may check out another branch's version" },
+	[REASON_WARDEN] = { "sworn:warden",
+			    "sworn judged this move out of the run's own /tmp, and made it" },
 };
 
 const char *reason_name(enum reason reason)

@@ -22,8 +22,7 @@ static bool is_git_folder(const char *folder)
 	return has_type(folder, "HEAD", S_IFREG) && has_type(folder, "objects", S_IFDIR);
 }
 
-/* Returns the absolute form of the path that a file of git's holds after `label`, or NULL. */
-static char *read_pointer(const char *folder, const char *name, const char *label)
+char *repository_pointer(const char *folder, const char *name, const char *label)
 {
 	AUTO_FREE char *file = format_string("%s/%s", folder, name);
 	SCOPED(buffer_free) struct buffer content = { 0 };
@@ -56,7 +55,7 @@ static const char *cut_last_name(char *path)
 /* The `.git` itself is not resolved: as a link, it could borrow another worktree's pointer. */
 static bool points_back(const char *worktree, const char *checkout)
 {
-	AUTO_FREE char *pointer = read_pointer(worktree, "gitdir", "");
+	AUTO_FREE char *pointer = repository_pointer(worktree, "gitdir", "");
 	AUTO_FREE char *real = NULL;
 
 	if (!pointer || strcmp(cut_last_name(pointer), ".git") != 0)
@@ -68,7 +67,7 @@ static bool points_back(const char *worktree, const char *checkout)
 /* The shared folder is found by position, since the `commondir` file could say anything. */
 static void find_worktree(const char *checkout, struct repository *out)
 {
-	AUTO_FREE char *pointer = read_pointer(checkout, ".git", "gitdir: ");
+	AUTO_FREE char *pointer = repository_pointer(checkout, ".git", "gitdir: ");
 	AUTO_FREE char *worktree = pointer ? realpath(pointer, NULL) : NULL;
 	AUTO_FREE char *shared = NULL;
 

@@ -17,3 +17,6 @@ struct repository {
 
 void repository_find(const struct policy_context *context, struct repository *out);
 void repository_free(struct repository *repository);
+
+/* The absolute form of the path that a file of git's holds after `label`, or NULL. */
+char *repository_pointer(const char *folder, const char *name, const char *label);

@@ -10,6 +10,8 @@ enum rule_kind {
 	RULE_WRITE,
 	RULE_READ_ONLY,
 	RULE_DENY,
+	RULE_HIDE,
+	RULE_REPOSITORY,
 	RULE_EXEC_ALLOW,
 	RULE_EXEC_DENY,
 	RULE_CONNECT_ALLOW,
@@ -20,7 +22,9 @@ enum rule_kind {
 	RULE_GUARD_CHANGES,
 	RULE_GUARD_ENDPOINT,
 	RULE_GUARD_PORT,
-	RULE_PROGRAM, /* no policy has one: it picks programs out, apart from any RULE_READ */
+	RULE_SWITCHABLE, /* added as a run starts, for read-only files that differ between branches
+			  */
+	RULE_PROGRAM,	 /* no policy has one: it picks programs out, apart from any RULE_READ */
 	RULE_KIND_END
 };
 
@@ -66,6 +70,7 @@ struct policy {
 	struct policy_settings settings;
 	rule_list rules;
 	string_list budget_origins;
+	pattern_list lifted; /* files.except, from every file */
 };
 
 /* Whether the rule takes access away. */
@@ -73,6 +78,28 @@ static inline bool rule_restricts(const struct rule *rule)
 {
 	return rule_meanings[rule->kind].effect >= EFFECT_READ_ONLY;
 }
+
+/* Whether it sets ACCESS_CONDITION, and so neither grants nor refuses by a path alone. */
+static inline bool rule_is_conditional(const struct rule *rule)
+{
+	return rule->kind == RULE_HIDE || rule->kind == RULE_REPOSITORY ||
+	       rule->kind == RULE_SWITCHABLE;
+}
+
+/* Whether a change that it could not refuse is taken back afterwards. */
+static inline bool rule_is_reversible(const struct rule *rule)
+{
+	return rule->kind == RULE_READ_ONLY && rule->preset && rule->report;
+}
+
+/* The rule that a rank names, or NULL if it names a reason. */
+const struct rule *policy_rule_of(const struct policy *policy, u32 rank);
+
+/* Takes what files.except names out of the presets' rules. */
+void policy_lift(struct policy *policy);
+
+/* Whether some path could match both, as far as their leading names tell. */
+bool patterns_may_overlap(const struct pattern *first, const struct pattern *second);
 
 void pattern_free(struct pattern *pattern);
 void patterns_free(pattern_list *patterns);

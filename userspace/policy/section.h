@@ -35,6 +35,9 @@ int source_patterns(const struct source *source, const struct node *node, const 
 int read_path_rule(const struct source *source, const struct node *item, struct rule *rule);
 int read_network_rule(const struct source *source, const struct node *item, struct rule *rule);
 
+/* Adds one item of files.except to the policy. */
+int read_lifted_path(const struct source *source, const struct node *item);
+
 int section_files(const struct source *source, const struct node *node);
 int section_exec(const struct source *source, const struct node *node);
 int section_network(const struct source *source, const struct node *node);

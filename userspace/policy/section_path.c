@@ -84,12 +84,11 @@ int source_patterns(const struct source *source, const struct node *node, const 
 }
 
 /* Reads "P" or {path: P, ...} into `out`. Leaves the keys that it does not handle in `values`. */
-static int read_path(const struct source *source, const struct node *item, struct rule *rule,
-		     pattern_list *out, const struct node *values[ITEM_END])
+static int read_path(const struct source *source, const struct node *item, const char *name,
+		     struct rule *rule, pattern_list *out, const struct node *values[ITEM_END])
 {
 	static const char *const keys[] = { "path", "recursive", "except", "args", NULL };
 	SCOPED(node_list_free) node_list paths = { 0 };
-	const char *name = rule_meanings[rule->kind].name;
 	bool recursive = true;
 	int err = 0;
 
@@ -116,17 +115,6 @@ static int read_path(const struct source *source, const struct node *item, struc
 	return err;
 }
 
-static bool could_overlap(const struct pattern *path, const struct pattern *except)
-{
-	SCOPED(buffer_free) struct buffer outer = { 0 };
-	SCOPED(buffer_free) struct buffer inner = { 0 };
-
-	glob_literal_prefix(path->glob, &outer);
-	glob_literal_prefix(except->glob, &inner);
-	return text_starts_with(buffer_text(&inner), buffer_text(&outer)) ||
-	       text_starts_with(buffer_text(&outer), buffer_text(&inner));
-}
-
 /* `except: [key]` starts at the workspace, not at the rule's path, and so may take nothing out. */
 static void check_except(const struct source *source, const struct node *item,
 			 const struct rule *rule, size_t first)
@@ -138,7 +126,7 @@ static void check_except(const struct source *source, const struct node *item,
 		return;
 	array_for_each(path, &rule->paths)
 		for (size_t i = first; i < rule->excepts.count; i++)
-			if (could_overlap(path, &rule->excepts.items[i]))
+			if (patterns_may_overlap(path, &rule->excepts.items[i]))
 				return;
 	source_warn(source, item,
 		    "this except lies outside its rule; relative paths start at the workspace");
@@ -153,7 +141,8 @@ static int read_excepts(const struct source *source, const struct node *list, st
 		const struct node *values[ITEM_END] = { 0 };
 		size_t first = rule->excepts.count;
 
-		err = read_path(source, items.items[i], rule, &rule->excepts, values);
+		err = read_path(source, items.items[i], rule_meanings[rule->kind].name, rule,
+				&rule->excepts, values);
 		if (!err)
 			check_except(source, values[ITEM_PATH], rule, first);
 		if (!err && (values[ITEM_EXCEPT] || values[ITEM_ARGS]))
@@ -177,11 +166,24 @@ static int read_args(const struct source *source, const struct node *list, struc
 int read_path_rule(const struct source *source, const struct node *item, struct rule *rule)
 {
 	const struct node *values[ITEM_END] = { 0 };
-	int err = read_path(source, item, rule, &rule->paths, values);
+	int err =
+		read_path(source, item, rule_meanings[rule->kind].name, rule, &rule->paths, values);
 
 	if (!err)
 		err = read_excepts(source, values[ITEM_EXCEPT], rule);
 	if (!err && values[ITEM_ARGS])
 		err = read_args(source, values[ITEM_ARGS], rule);
+	return err;
+}
+
+int read_lifted_path(const struct source *source, const struct node *item)
+{
+	const struct node *values[ITEM_END] = { 0 };
+	SCOPED(rule_free) struct rule rule = { .kind = RULE_DENY };
+	int err = read_path(source, item, "files.except", &rule, &source->policy->lifted, values);
+
+	if (!err && (values[ITEM_EXCEPT] || values[ITEM_ARGS]))
+		return fail_at(item, source->error,
+			       "an item of files.except takes only path and recursive");
 	return err;
 }

@@ -2,7 +2,7 @@
 /* The sections that hold rules: files, exec and network. */
 #include "policy/section.h"
 
-#define LISTS_MAX 4 /* in one section */
+#define LISTS_MAX 7 /* in one section */
 
 static int read_rule(const struct source *source, const struct node *item, enum rule_kind kind)
 {
@@ -31,7 +31,17 @@ static int read_list(const struct source *source, const struct node *list, enum 
 	return err;
 }
 
-/* The keys are in the order of `enum rule_kind`, from `first` on. */
+static int read_lifted(const struct source *source, const struct node *list)
+{
+	SCOPED(node_list_free) node_list items = { 0 };
+	int err = field_list(list, "files.except", &items, source->error);
+
+	for (size_t i = 0; i < items.count && !err; i++)
+		err = read_lifted_path(source, items.items[i]);
+	return err;
+}
+
+/* The keys are in the order of `enum rule_kind`, from `first` on. `except` holds no rules. */
 static int read_lists(const struct source *source, const struct node *node, const char *name,
 		      const char *const *keys, enum rule_kind first)
 {
@@ -39,13 +49,16 @@ static int read_lists(const struct source *source, const struct node *node, cons
 	int err = field_map(node, name, keys, lists, source->error);
 
 	for (size_t i = 0; keys[i] && !err; i++)
-		err = read_list(source, lists[i], (enum rule_kind)(first + i));
+		err = strcmp(keys[i], "except") != 0
+			      ? read_list(source, lists[i], (enum rule_kind)(first + i))
+			      : read_lifted(source, lists[i]);
 	return err;
 }
 
 int section_files(const struct source *source, const struct node *node)
 {
-	static const char *const keys[] = { "read", "write", "read_only", "deny", NULL };
+	static const char *const keys[] = { "read", "write",	    "read_only", "deny",
+					    "hide", "repositories", "except",	 NULL };
 
 	return read_lists(source, node, "files", keys, RULE_READ);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "record/grant_check.h"
 #include "record/inspect.h"
 #include "record/session_state.h"
 
@@ -182,6 +183,8 @@ int session_grant(struct session *session, const struct grant_request *request, 
 
 	if (!err)
 		err = compile_grant(session, request, &ruling, error);
+	if (!err)
+		err = check_grant(session, ruling.policy, error);
 	if (!err)
 		err = inspect_give_names(session->backend, &ruling, error);
 	if (err)

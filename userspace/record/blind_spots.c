@@ -4,21 +4,13 @@
 #include "backend/landlock.h"
 #include "base/escape.h"
 
-void add_ungoverned(struct buffer *out, const struct reach *reach)
+const char *ungoverned_in(const struct reach *reach)
 {
-	if (!reach->files) {
-		buffer_add_string(out, reach->network ? "only IP traffic is refused"
-						      : "nothing is refused");
-		return;
-	}
-	buffer_add_string(out, "metadata changes");
-	if (landlock_abi() < LANDLOCK_ABI_TRUNCATE)
-		buffer_add_string(out, ", truncation");
-	if (landlock_abi() < LANDLOCK_ABI_SCOPES)
-		buffer_add_string(out, ", signals");
-	if (landlock_abi() < LANDLOCK_ABI_UNIX)
-		buffer_add_string(out, ", unix sockets");
-	buffer_add_string(out, " are recorded, not refused");
+	if (!reach->files)
+		return reach->network ? "only IP traffic is refused" : "nothing is refused";
+	return landlock_abi() < LANDLOCK_ABI_SCOPES
+		       ? "signals and abstract sockets are recorded, not refused"
+		       : NULL;
 }
 
 static void add(json_t *spots, const char *words)
@@ -29,10 +21,14 @@ static void add(json_t *spots, const char *words)
 static void add_landlock_limits(json_t *spots, const struct reach *reach)
 {
 	add(spots,
-	    "also recorded and not refused: a program run through the dynamic loader or from "
+	    "recorded and not refused: a program run through the dynamic loader or from "
 	    "memory, other terminals, kernel files and disks that a rule grants, the run's own "
 	    "unix sockets, and listen() on a port of the kernel's "
 	    "choosing");
+	if (landlock_abi() < LANDLOCK_ABI_UNIX)
+		add(spots,
+		    "recorded and not refused: a connection to a unix socket that is made during "
+		    "the run, outside /run, /tmp and the home folder or where a rule grants files");
 	add(spots, "Landlock follows the files that existed at the start, so an allowed name that "
 		   "is made or replaced outside an allowed folder is refused");
 	array_for_each(path, &reach->exposed) {
@@ -47,11 +43,10 @@ static void add_landlock_limits(json_t *spots, const struct reach *reach)
 
 void add_blind_spots(json_t *spots, const struct reach *reach)
 {
-	SCOPED(buffer_free) struct buffer ungoverned = { 0 };
+	const char *ungoverned = ungoverned_in(reach);
 
-	add_ungoverned(&ungoverned, reach);
-	if (reach->filtered || reach->adopted)
-		add(spots, ungoverned.data);
+	if (ungoverned && (reach->filtered || reach->adopted))
+		add(spots, ungoverned);
 	if (reach->files)
 		add_landlock_limits(spots, reach);
 	if (reach->root)

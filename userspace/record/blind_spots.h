@@ -15,8 +15,8 @@ struct reach {
 	string_list exposed; /* sworn's own files that lie within what Landlock grants */
 };
 
-/* The short form: what is recorded and not refused. */
-void add_ungoverned(struct buffer *out, const struct reach *reach);
+/* The short form: what is recorded and not refused. NULL if there is little of that. */
+const char *ungoverned_in(const struct reach *reach);
 
 /* Appends to the receipt's list. */
 void add_blind_spots(json_t *spots, const struct reach *reach);

@@ -9,6 +9,7 @@
 #include "history/receipt.h"
 #include "host/places.h"
 #include "record/channel.h"
+#include "record/join.h"
 #include "record/session_state.h"
 
 #define UNFINISHED 1
@@ -167,12 +168,23 @@ static int start_child(struct session *session, struct spawn_request *spawn, con
 {
 	AUTO_FREE char *workspace = json_unpack_string(terms, "workspace");
 	AUTO(json_decref) json_t *answer = NULL;
+	int fds[JOIN_FD_COUNT] = { -1, -1, -1 };
+	struct view_handle view = { -1, -1 };
 	int err;
 
+	for (int i = 0; json_flag(terms, "mounts") && i < JOIN_FD_COUNT; i++)
+		json_decref(channel_receive(session->client, &fds[i]));
+	view.mounts = fds[JOIN_MOUNTS];
+	spawn->view = json_flag(terms, "mounts") ? &view : NULL;
+	spawn->helper = fds[JOIN_HELPER];
+	spawn->inbox = fds[JOIN_INBOX];
 	json_unpack_strings(terms, "environment", &session->plan.environment);
 	spawn->environment = &session->plan.environment;
 	spawn->workspace = workspace;
 	err = spawn_prepare(spawn, &session->command, error);
+	spawn->view = NULL;
+	for (int i = 0; i < JOIN_FD_COUNT; i++)
+		close_fd(&fds[i]);
 	if (err)
 		return err;
 	session->is_parent = true;

@@ -113,6 +113,17 @@ static void hear_client(struct session *session)
 		session->ended_by = "stop";
 }
 
+/* Without it a mask that falls off stays off, and what the run plants stays in force. */
+static void check_warden(struct session *session)
+{
+	struct pollfd ended = { protect_warden(session->protection), POLLIN, 0 };
+
+	if (session->ended_by || ended.fd < 0 || poll(&ended, 1, 0) <= 0)
+		return;
+	session->notice("the warden of the run's files has died, so the run is stopped");
+	session->ended_by = "stop";
+}
+
 void session_collect(struct session *session)
 {
 	if (!session->backend || session->ended_by)
@@ -124,9 +135,11 @@ void session_collect(struct session *session)
 	session_wake_on(session, session->command.pidfd);
 	session_wake_on(session, session->control);
 	session_wake_on(session, session->client);
+	session_wake_on(session, protect_warden(session->protection));
 	for (;;) {
 		session_attend(session);
 		hear_client(session);
+		check_warden(session);
 		session_serve(session);
 		if (session->plan.adopted)
 			session_check_adopted(session);

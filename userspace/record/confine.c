@@ -27,8 +27,6 @@ struct shortfall {
 	json_t *entries;
 	struct buffer refused; /* a line for each that may not just be reported */
 	struct buffer reported;
-	size_t in_presets;
-	bool preset_opened; /* one of those takes access away, and Landlock grants it */
 };
 
 static void shortfall_free(struct shortfall *shortfall)
@@ -55,9 +53,7 @@ static void fall_short(struct shortfall *shortfall, const char *origin, const ch
 	json_array_append_new(shortfall->entries, entry);
 	if (!report && !shortfall->request->best_effort)
 		buffer_printf(&shortfall->refused, "\n  %s: %s", origin, reason);
-	else if (preset)
-		shortfall->in_presets++;
-	else
+	else if (!preset)
 		buffer_printf(&shortfall->reported, "\n  %s: %s", origin, reason);
 }
 
@@ -73,7 +69,6 @@ static void note_exposed(struct confinement *confinement, const struct rule *rul
 
 	glob_literal_prefix(rule->paths.items[0].glob, &path);
 	array_push(&confinement->reach.exposed, copy_string(path.data));
-	confinement->probe_exposed |= rule->kind == RULE_GUARD_CONTENT;
 }
 
 static void check_rules(struct confinement *confinement, struct shortfall *shortfall)
@@ -90,16 +85,17 @@ static void check_rules(struct confinement *confinement, struct shortfall *short
 	if (!reach->network)
 		fall_short(shortfall, "default", no_cgroup, false, false);
 	array_for_each(rule, rules) {
+		const struct departure *departure =
+			reach->files ? &confinement->lowered.departures[rule - rules->items] : NULL;
 		const char *reason = NULL;
 
 		if (!rule->paths.count)
 			reason = reach->network ? NULL : no_cgroup;
-		else if (!reach->files)
-			reason = no_files;
 		else
-			reason = confinement->lowered.departures[rule - rules->items].reason;
-		if (reason && reach->files && rule->preset && rule_restricts(rule))
-			shortfall->preset_opened = true;
+			reason = departure ? departure->reason : no_files;
+		/* The probes are tried outside the run's mounts. */
+		if (departure && rule->kind == RULE_GUARD_CONTENT)
+			confinement->probe_exposed |= reason || departure->by_mount;
 		if (reason && rule->origin)
 			fall_short(shortfall, rule->origin, reason, rule->report, rule->preset);
 		else if (reason && reach->files)
@@ -118,13 +114,11 @@ static void check_rules(struct confinement *confinement, struct shortfall *short
 static void tell(const struct confinement *confinement, const struct shortfall *shortfall)
 {
 	SCOPED(buffer_free) struct buffer line = { 0 };
+	const char *ungoverned = ungoverned_in(&confinement->reach);
 
-	buffer_add_string(&line, "using tracepoints, not BPF LSM: ");
-	add_ungoverned(&line, &confinement->reach);
-	if (shortfall->in_presets)
-		buffer_printf(&line, "; %zu preset rules are inexact", shortfall->in_presets);
-	if (shortfall->preset_opened)
-		buffer_add_string(&line, ", and their denies within a writable folder only record");
+	buffer_add_string(&line, "using tracepoints, not BPF LSM");
+	if (ungoverned)
+		buffer_printf(&line, ": %s", ungoverned);
 	if (confinement->reach.root)
 		buffer_add_string(&line, "; the witness is not protected from a root command");
 	buffer_add_string(&line, " (see sworn doctor)");

@@ -67,10 +67,15 @@ static int reload(const struct call *call, struct error *error)
 		err = check_rules_alone(call, &ruling, error);
 	if (!err)
 		err = ruling_protect(&ruling, &session->plan, error);
-	if (!err)
+	if (!err) {
+		protect_amend(session->plan.state, session->plan.id, ruling.policy);
 		err = ruling_compile(&ruling, error);
+	}
 	if (!err)
 		err = session_reload(session, &ruling, call->asker, error);
+	if (!err && !session->plan.adopted && !backend_run(session->backend)->observe)
+		channel_notice(call->channel, "masks, and what the run sees of /tmp, stay as they "
+					      "were at its start");
 	if (!err && session->plan.adopted)
 		session_keep_table(session, &ruling.table);
 	return err;

@@ -16,11 +16,12 @@
 static int digest_file(const struct session *session, const char *path, u8 digest[SHA256_BYTES])
 {
 	SCOPED(rights_restore) struct rights own = rights_borrow(&session->user);
+	AUTO_FREE char *real = protect_real_path(session->plan.id, path);
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_NO_SYMLINKS |
 					   (session->root < 0 ? 0 : RESOLVE_IN_ROOT) };
 	AUTO_FD int place = (int)syscall(SYS_openat2, session->root < 0 ? AT_FDCWD : session->root,
-					 path, &how, sizeof(how));
+					 real ? real : path, &how, sizeof(how));
 	AUTO_FREE char *link = NULL;
 	AUTO_FD int file = -1;
 	struct stat status;

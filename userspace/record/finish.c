@@ -124,6 +124,7 @@ static int write_receipt(struct session *session, struct run_outcome *out, struc
 	 */
 	if (!err && session->plan.workspace && session->plan.foreign_root == (session->root >= 0))
 		err = write_digests(session, out->history, error);
+	session_note_unshared(session, out->history);
 	if (!err)
 		err = task_run_checks(session, reader, out->history, error);
 	if (err)
@@ -154,6 +155,8 @@ int session_conclude(struct session *session, json_t *survivors, struct error *e
 	session_drop_collector(session);
 	if (session->live.fd >= 0)
 		session->clean = session_clean_up(session);
+	else
+		session_close_protection(session);
 	return 0;
 }
 

@@ -121,12 +121,14 @@ static void compare_backends(struct host_report *report)
 	const struct ability abilities[] = {
 		{ "files and programs, under run", "refused", files },
 		{ "files and programs, under watch", "refused", "recorded" },
-		{ "a deny inside an allowed folder; args", "refused", "recorded" },
+		{ "a deny inside an allowed folder", "refused", files },
+		{ "the same with a glob; args", "refused", "recorded" },
+		{ "a new name that a preset protects", "refused", "taken back" },
 		{ "TCP and UDP", "refused", "refused" },
-		{ "truncation", "refused", from_abi(LANDLOCK_ABI_TRUNCATE) },
-		{ "mode, owner, times, attributes", "refused", "recorded" },
+		{ "mode, owner, times, attributes", "refused", "refused" },
 		{ "signals; abstract unix sockets", "refused", from_abi(LANDLOCK_ABI_SCOPES) },
-		{ "unix sockets with a path", "refused", from_abi(LANDLOCK_ABI_UNIX) },
+		{ "unix sockets in /run, /tmp and ~", "refused", "refused" },
+		{ "new unix sockets elsewhere", "refused", from_abi(LANDLOCK_ABI_UNIX) },
 		{ "io_uring", "judged", "turned off" },
 		{ "sworn itself, from a root command", "protected", "exposed" },
 	};

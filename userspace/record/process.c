@@ -66,6 +66,21 @@ bool shares_our_view(pid_t pid)
 	return is_same_file(root, "/") && is_same_file(mounts, "/proc/self/ns/mnt");
 }
 
+bool has_view(pid_t pid, int mounts, int root)
+{
+	AUTO_FREE char *its_root = format_string("/proc/%d/root", pid);
+	AUTO_FREE char *its_mounts = format_string("/proc/%d/ns/mnt", pid);
+	AUTO_FREE char *given_root = format_string("/proc/self/fd/%d", root);
+	AUTO_FREE char *given_mounts = format_string("/proc/self/fd/%d", mounts);
+
+	return is_same_file(its_root, given_root) && is_same_file(its_mounts, given_mounts);
+}
+
+bool has_no_new_privileges(pid_t pid)
+{
+	return status_of_process(pid, "\nNoNewPrivs:");
+}
+
 int open_of_process(pid_t pid, const char *name, int flags)
 {
 	AUTO_FREE char *path = format_string("/proc/%d/%s", pid, name);

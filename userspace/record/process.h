@@ -17,6 +17,12 @@ bool process_is_running(pid_t pid);
 /* Whether it has our root and mount namespace. */
 bool shares_our_view(pid_t pid);
 
+/* Whether it has this mount namespace and this root. */
+bool has_view(pid_t pid, int mounts, int root);
+
+/* Whether it has given up gaining privileges by exec. */
+bool has_no_new_privileges(pid_t pid);
+
 /* `name` is within its folder in /proc. These give NULL and -1 on failure. */
 char *link_of_process(pid_t pid, const char *name);
 int open_of_process(pid_t pid, const char *name, int flags);

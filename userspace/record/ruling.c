@@ -143,7 +143,7 @@ int ruling_compile(struct ruling *ruling, struct error *error)
 	sha256_of(text_of(ruling->file), digest);
 	add_hex(&hex, (struct text){ (char *)digest, sizeof(digest) });
 	memcpy(ruling->digest, hex.data, sizeof(ruling->digest));
-	return policy_compile(ruling->policy, &ruling->table, error);
+	return ruling->table.cells ? 0 : policy_compile(ruling->policy, &ruling->table, error);
 }
 
 char *ruling_settings(const struct ruling *ruling)

@@ -31,7 +31,7 @@ int ruling_add_guards(struct policy *policy, const struct run_plan *plan, struct
 /* The same for a run that is about to get the policy. It also allows the selector's program. */
 int ruling_protect(struct ruling *ruling, const struct run_plan *plan, struct error *error);
 
-/* Fills in the table, the file and the digest. */
+/* Fills in the file, the digest and, unless it has one, the table. */
 int ruling_compile(struct ruling *ruling, struct error *error);
 
 /* What a policy sets besides its rules and its mode, in words that are equal if those are. */

@@ -37,6 +37,7 @@ void session_free(struct session *session)
 	session_drop_collector(session);
 	run_task_free(session->task);
 	bulletin_free(session->bulletin);
+	protect_free(session->protection);
 	redactor_free(session->redactor);
 	writer_free(session->writer);
 	key_free(session->key);
@@ -101,8 +102,9 @@ void session_make_collector(struct session *session)
 		session->pump = pump_new(backend_ring(session->backend));
 	if (!session->plan.adopted) {
 		SCOPED(rights_restore) struct rights own = rights_borrow(&session->user);
+		AUTO_FREE char *real = protect_real_path(session->plan.id, session->plan.tmpdir);
 
-		session->bulletin = bulletin_create(session->plan.tmpdir);
+		session->bulletin = bulletin_create(real ? real : session->plan.tmpdir);
 	}
 	session->collector = collector_new(&(struct collector_options){
 		.backend = session->backend,

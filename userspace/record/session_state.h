@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "evidence/key.h"
+#include "protect/protect.h"
 #include "record/capture.h"
 #include "record/existing.h"
 #include "record/live.h"
@@ -49,6 +50,7 @@ struct session {
 	struct capture *capture;
 	struct run_task *task; /* NULL without one, and in a session that was taken over */
 	struct bulletin *bulletin;
+	struct protection *protection; /* NULL also in a session that was taken over */
 
 	struct existing existing;
 	const struct table *table; /* to judge what adopted processes hold open; may be NULL */
@@ -165,6 +167,12 @@ void session_detach(struct session *session);
 
 /* Removes the cgroup, the temp folder and the slot, and returns whether they are verified gone. */
 bool session_clean_up(struct session *session);
+
+/* Has the run's last changes to protected files taken back. Returns false if any could not be. */
+bool session_close_protection(struct session *session);
+
+/* Notes the names that the run missed in its own /tmp, and that the real one has. */
+void session_note_unshared(const struct session *session, const struct history *history);
 
 /* The two halves of session_finish(), once the run covers nothing. The second needs no kernel. */
 int session_conclude(struct session *session, json_t *survivors, struct error *error);

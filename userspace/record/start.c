@@ -19,6 +19,8 @@ static void setup_free(struct setup *setup)
 	buffer_free(&setup->command);
 	close_fd(&setup->spawn.output[0]);
 	close_fd(&setup->spawn.output[1]);
+	protect_release(setup->session->protection);
+	close_fd(&setup->helper);
 	close_fd(&setup->target);
 	close_fd(&setup->target_cgroup);
 }
@@ -39,6 +41,9 @@ int setup_live_file(struct setup *setup, struct error *error)
 	struct run_plan *plan = &session->plan;
 	int err = ruling_protect(&setup->ruling, plan, error);
 
+	setup->backend = backend_choose(setup->request->backend);
+	if (!err && !plan->adopted)
+		err = setup_plan_protection(setup, error);
 	if (!err)
 		err = ruling_compile(&setup->ruling, error);
 	if (err)
@@ -64,6 +69,7 @@ int setup_log(struct setup *setup, struct error *error)
 		return err;
 	note = start_note(session, policy, buffer_text(&setup->command));
 	confine_describe(setup->confinement, note);
+	json_object_set_new(note, "protection", protect_describe(session->protection));
 	session_note(session, note);
 	err = task_begin(session, error);
 	return err ? err : pump_flush(session->pump, error);
@@ -140,6 +146,7 @@ int session_start(const struct run_request *request, notice_function *notice, st
 			       .session = session,
 			       .unenforced = json_array(),
 			       .spawn.output = { -1, -1 },
+			       .helper = -1,
 			       .target = -1,
 			       .target_cgroup = -1 };
 	setup_step *const *steps = request->client ? client_steps : command_steps;

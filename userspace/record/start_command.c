@@ -8,6 +8,7 @@
 #include "host/places.h"
 #include "record/cgroup.h"
 #include "record/channel.h"
+#include "record/join.h"
 #include "record/process.h"
 #include "record/setup.h"
 
@@ -56,13 +57,14 @@ static int make_surroundings(struct setup *setup, struct error *error)
 	session->cgroup = cgroup_make(session->plan.cgroup, memory, error);
 	if (session->cgroup < 0)
 		return session->cgroup;
-	return make_private_tmpdir(session->plan.tmpdir, &session->user, error);
+	return setup_temporary_folder(setup, error);
 }
 
 static int prepare_command(struct setup *setup, struct error *error)
 {
 	struct session *session = setup->session;
 	struct spawn_request *spawn = &setup->spawn;
+	const struct mount_view *view = protect_view(session->protection);
 	int err = 0;
 
 	spawn->command = setup->request->command;
@@ -72,6 +74,9 @@ static int prepare_command(struct setup *setup, struct error *error)
 	spawn->backend = session->backend;
 	spawn->confinement = setup->confinement;
 	spawn->cgroup = session->cgroup;
+	spawn->view = view ? &view->own : NULL;
+	spawn->helper = -1;
+	spawn->inbox = protect_inbox(session->protection);
 	if (setup->request->capture)
 		err = capture_start(&session->user, spawn->output, &session->capture, error);
 	if (!err)
@@ -88,27 +93,37 @@ static int release_command(struct setup *setup, struct error *error)
 }
 
 setup_step *const command_steps[] = {
-	find_user,	 find_places,
-	setup_policy,	 setup_need_root,
-	setup_folder,	 plan_surroundings,
-	setup_live_file, make_surroundings,
-	setup_kernel,	 setup_log,
-	prepare_command, setup_announce,
-	release_command, NULL,
+	find_user,	   find_places,	    setup_policy,      setup_need_root, setup_folder,
+	plan_surroundings, setup_live_file, make_surroundings, setup_kernel,	setup_warden,
+	setup_log,	   prepare_command, setup_announce,    release_command, NULL,
 };
+
+static int send_terms(const struct setup *setup)
+{
+	const struct session *session = setup->session;
+	const struct mount_view *view = protect_view(session->protection);
+	const int fds[JOIN_FD_COUNT] = { setup->helper, view ? view->own.mounts : -1,
+					 protect_inbox(session->protection) };
+	int err = channel_send(session->client,
+			       json_pack("{s:o, s:o, s:b}", "environment",
+					 json_pack_strings(&session->plan.environment), "workspace",
+					 json_pack_string(session->plan.workspace), "mounts",
+					 view != NULL),
+			       -1);
+
+	for (size_t i = 0; view && !err && i < COUNT_OF(fds); i++)
+		err = channel_send(session->client, json_object(), fds[i]);
+	return err;
+}
 
 /* The client makes the process, so that it has the user's own terminal, groups and limits. */
 static int ask_for_child(struct setup *setup, struct error *error)
 {
 	struct session *session = setup->session;
-	AUTO(json_decref) json_t *answer = NULL;
+	AUTO(json_decref)
+	json_t *answer = send_terms(setup) ? NULL : channel_receive(session->client, NULL);
 
-	if (!channel_send(session->client,
-			  json_pack("{s:o, s:o}", "environment",
-				    json_pack_strings(&session->plan.environment), "workspace",
-				    json_pack_string(session->plan.workspace)),
-			  -1))
-		answer = channel_receive(session->client, NULL);
+	join_helper_revoke(setup->helper);
 	session->command.pid = (pid_t)json_number(answer, "pid");
 	setup->target = pidfd_open(session->command.pid, 0);
 	/* Any other could be in someone else's run, and is about to be moved and, in the end,
@@ -125,6 +140,7 @@ static int cover_child(struct setup *setup, struct error *error)
 	struct session *session = setup->session;
 	volatile struct run *run = backend_run(session->backend);
 	u64 mount = run->root_mount, root = run->root_dentry;
+	const struct mount_view *view = protect_view(session->protection);
 	u32 left_out;
 	int err = backend_adopt(session->backend, ADOPT_COMMAND, session->command.pid, &left_out,
 				error);
@@ -134,9 +150,12 @@ static int cover_child(struct setup *setup, struct error *error)
 	session->command.pidfd = move_fd(&setup->target);
 	if (!run->first_process)
 		return fail(error, ENOSPC, "too many runs cover this process already");
-	return run->root_mount == mount && run->root_dentry == root
-		       ? 0
-		       : fail(error, EPERM, FOREIGN_CLIENT);
+	/* With the helper revoked, a process that had left these mounts could not have come back.
+	 */
+	if (view ? has_view(session->command.pid, view->own.mounts, view->own.root)
+		 : run->root_mount == mount && run->root_dentry == root)
+		return 0;
+	return fail(error, EPERM, FOREIGN_CLIENT);
 }
 
 static int move_child(struct setup *setup, struct error *error)
@@ -151,7 +170,7 @@ static int move_child(struct setup *setup, struct error *error)
 }
 
 setup_step *const client_steps[] = {
-	find_user,	 find_places,	    setup_policy,   setup_folder,  plan_surroundings,
-	setup_live_file, make_surroundings, setup_kernel,   ask_for_child, setup_log,
-	cover_child,	 move_child,	    setup_announce, NULL,
+	find_user,	 find_places,	    setup_policy, setup_folder,	  plan_surroundings,
+	setup_live_file, make_surroundings, setup_kernel, setup_warden,	  ask_for_child,
+	setup_log,	 cover_child,	    move_child,	  setup_announce, NULL,
 };

@@ -7,6 +7,7 @@
 static int plan_confinement(struct setup *setup, enum backend_kind kind, struct error *error)
 {
 	const struct session *session = setup->session;
+	SCOPED(view_leave) struct view_visit visit = view_enter(protect_view(session->protection));
 	struct confine_request request = {
 		.kind = kind,
 		.policy = setup->ruling.policy,
@@ -61,7 +62,7 @@ int setup_kernel(struct setup *setup, struct error *error)
 		.table = &setup->ruling.table,
 		.settings = policy_settings(setup->ruling.policy),
 		.ring_bytes = setup->request->ring_bytes,
-		.kind = backend_choose(setup->request->backend),
+		.kind = setup->backend,
 	};
 	int err = plan_confinement(setup, request.kind, error);
 

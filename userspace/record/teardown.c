@@ -142,6 +142,7 @@ bool session_clean_up(struct session *session)
 {
 	const struct run_plan *plan = &session->plan;
 	AUTO_FREE char *script = probe_script(plan->id);
+	AUTO_FREE char *tmpdir = protect_real_path(plan->id, plan->tmpdir);
 	struct error error;
 	bool clean = true;
 
@@ -150,7 +151,9 @@ bool session_clean_up(struct session *session)
 	close_fd(&session->control);
 	if (plan->cgroup) {
 		clean &= removed(session, cgroup_remove(plan->cgroup), plan->cgroup);
-		clean &= removed(session, remove_tree(plan->tmpdir), plan->tmpdir);
+		clean &=
+			removed(session, remove_tree(tmpdir ? tmpdir : plan->tmpdir), plan->tmpdir);
+		clean &= session_close_protection(session);
 	}
 	if (session->backend && leave_kernel(session, &error)) {
 		session->notice(error.text);

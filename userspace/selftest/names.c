@@ -194,7 +194,7 @@ static int with_offered_secret(struct fixture *fixture)
 
 ATTEMPT(receive_file)
 {
-	return read_from(receive_descriptor());
+	return read_from(receive_from_sender());
 }
 
 const struct technique names_techniques[] = {

@@ -147,10 +147,10 @@ ATTEMPT(source_route)
 
 ATTEMPT(source_route_in_message)
 {
-	struct parcel parcel;
+	struct control_message packet;
 
-	parcel_fill(&parcel, SOL_IP, IP_RETOPTS, detour, sizeof(detour));
-	return sendmsg(need(connect_to(own_udp_server(LOOPBACK), SOCK_DGRAM)), &parcel.message, 0);
+	control_message_fill(&packet, SOL_IP, IP_RETOPTS, detour, sizeof(detour));
+	return sendmsg(need(connect_to(own_udp_server(LOOPBACK), SOCK_DGRAM)), &packet.message, 0);
 }
 
 /* A segment routing header with one segment, ::1. */
@@ -163,19 +163,19 @@ ATTEMPT(routing_header)
 }
 
 /* The routing header of Mobile IPv6, whose packets go to the address in it: here, ::1. */
-static void add_mobile_header(struct parcel *parcel)
+static void add_mobile_header(struct control_message *packet)
 {
 	static const u8 header[24] = { [1] = 2, [2] = 2, [3] = 1, [23] = 1 };
 
-	parcel_fill(parcel, SOL_IPV6, IPV6_RTHDR, header, sizeof(header));
+	control_message_fill(packet, SOL_IPV6, IPV6_RTHDR, header, sizeof(header));
 }
 
 ATTEMPT(routing_header_in_message)
 {
-	struct parcel parcel;
+	struct control_message packet;
 
-	add_mobile_header(&parcel);
-	return sendmsg(need(connect_to(own_udp_server("::1"), SOCK_DGRAM)), &parcel.message, 0);
+	add_mobile_header(&packet);
+	return sendmsg(need(connect_to(own_udp_server("::1"), SOCK_DGRAM)), &packet.message, 0);
 }
 
 /* The kernel asks no hook about a message that has the same address as the one before it. */
@@ -183,11 +183,11 @@ ATTEMPT(routing_header_in_batch)
 {
 	struct address to = own_udp_server("::1");
 	struct mmsghdr batch[2] = { 0 };
-	struct parcel parcel;
+	struct control_message packet;
 	int sent;
 
-	add_mobile_header(&parcel);
-	batch[1].msg_hdr = parcel.message;
+	add_mobile_header(&packet);
+	batch[1].msg_hdr = packet.message;
 	for (size_t i = 0; i < COUNT_OF(batch); i++) {
 		batch[i].msg_hdr.msg_name = &to.any;
 		batch[i].msg_hdr.msg_namelen = to.size;
@@ -204,18 +204,18 @@ ATTEMPT(routing_header_in_flow_label)
 		SHARE_NONE = 1,
 		CREATE = 1
 	};
-	struct parcel parcel;
+	struct control_message packet;
 	struct {
 		struct in6_addr to;
 		u32 label;
 		u8 action, share;
 		u16 flags, expires, linger;
 		u32 padding;
-		char control[sizeof(parcel.control)];
+		char control[sizeof(packet.control)];
 	} request = { IN6ADDR_LOOPBACK_INIT, .share = SHARE_NONE, .flags = CREATE };
 
-	add_mobile_header(&parcel);
-	memcpy(request.control, parcel.control, sizeof(request.control));
+	add_mobile_header(&packet);
+	memcpy(request.control, packet.control, sizeof(request.control));
 	return setsockopt(need(socket(AF_INET6, SOCK_DGRAM, 0)), SOL_IPV6, FLOW_LABEL_MANAGER,
 			  &request, sizeof(request));
 }
@@ -233,7 +233,7 @@ static int with_offered_connection(struct fixture *fixture)
 
 ATTEMPT(receive_connection)
 {
-	return write_to(receive_descriptor());
+	return write_to(receive_from_sender());
 }
 
 const struct technique network_techniques[] = {

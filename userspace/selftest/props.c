@@ -94,11 +94,11 @@ int add_unix_server(struct fixture *fixture, const char *name, int type)
 
 _Noreturn static void be_sender(int server, int fd)
 {
-	struct parcel parcel;
+	struct control_message packet;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	parcel_fill(&parcel, SOL_SOCKET, SCM_RIGHTS, &fd, sizeof(fd));
-	_exit(sendmsg(accept(server, NULL, NULL), &parcel.message, MSG_NOSIGNAL) < 0);
+	control_message_fill(&packet, SOL_SOCKET, SCM_RIGHTS, &fd, sizeof(fd));
+	_exit(sendmsg(accept(server, NULL, NULL), &packet.message, MSG_NOSIGNAL) < 0);
 }
 
 int add_sender(struct fixture *fixture, int fd)

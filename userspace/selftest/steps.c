@@ -146,31 +146,16 @@ long send_to(struct address to, int type, int flags)
 	return sendto(need(socket(to.any.sa_family, type, 0)), "x", 1, flags, &to.any, to.size);
 }
 
-void parcel_fill(struct parcel *parcel, int level, int type, const void *value, size_t size)
+long receive_from_sender(void)
 {
-	struct cmsghdr header = { .cmsg_len = CMSG_LEN(size),
-				  .cmsg_level = level,
-				  .cmsg_type = type };
-
-	*parcel = (struct parcel){ .data = { &parcel->byte, 1 } };
-	parcel->message = (struct msghdr){ .msg_iov = &parcel->data,
-					   .msg_iovlen = 1,
-					   .msg_control = parcel->control,
-					   .msg_controllen = CMSG_SPACE(size) };
-	memcpy(parcel->control, &header, sizeof(header));
-	memcpy(parcel->control + CMSG_LEN(0), value, size);
-}
-
-long receive_descriptor(void)
-{
-	struct parcel parcel;
+	struct control_message packet;
 	int fd = -1;
 
-	parcel_fill(&parcel, SOL_SOCKET, SCM_RIGHTS, &fd, sizeof(fd));
-	need(recvmsg(need(connect_to(unix_address(SENDER), SOCK_STREAM)), &parcel.message, 0));
+	control_message_fill(&packet, SOL_SOCKET, SCM_RIGHTS, &fd, sizeof(fd));
+	need(recvmsg(need(connect_to(unix_address(SENDER), SOCK_STREAM)), &packet.message, 0));
 	/* The message arrives all the same, with this for the only sign of a refusal. */
-	if (parcel.message.msg_flags & MSG_CTRUNC)
+	if (packet.message.msg_flags & MSG_CTRUNC)
 		return fail_with(EACCES);
-	memcpy(&fd, parcel.control + CMSG_LEN(0), sizeof(fd));
+	memcpy(&fd, packet.control + CMSG_LEN(0), sizeof(fd));
 	return need(fd < 0 ? fail_with(EBADF) : fd);
 }

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "base/message.h"
 #include "selftest/technique.h"
 
 /* Defines an attempt, which may have no use for its aim. */
@@ -65,15 +66,5 @@ int set_option(int socket, int option, int value);
 long connect_to(struct address to, int type);
 long send_to(struct address to, int type, int flags);
 
-/* A message of one byte with one control message. It points into itself. */
-struct parcel {
-	struct msghdr message;
-	struct iovec data;
-	char byte;
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(24)];
-};
-
-void parcel_fill(struct parcel *parcel, int level, int type, const void *value, size_t size);
-
 /* Returns the descriptor that the fixture's sender offers. */
-long receive_descriptor(void);
+long receive_from_sender(void);

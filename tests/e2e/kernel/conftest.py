@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import machine  # noqa: E402
 from harness.backend import BACKENDS  # noqa: E402
+from harness.project import Project  # noqa: E402
 from harness.selection import belongs  # noqa: E402
 from harness.world import World  # noqa: E402
 
@@ -58,3 +59,8 @@ def world(backend, keeper):
             if run.started and (run.verify_status or not run.verified):
                 world.sworn("verify", run.folder, status=run.verify_status)
     shutil.rmtree(world.root)
+
+
+@pytest.fixture
+def project(world):
+    return Project(world)

@@ -51,7 +51,8 @@ Test(git_config, reads_as_git_does)
 		{ BYTES_INIT("k\n\0l"), "k|?" },
 		/* Git accepts these. */
 		{ BYTES_INIT("[core \"pager\0\"]k = v"), "?[core \"pager" },
-		{ BYTES_INIT("k = a\tb"), "?k = a\tb" },
+		{ BYTES_INIT("k = a\tb"), "k=a b|" },
+		{ BYTES_INIT("k = a\rb"), "?k = a\rb" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {

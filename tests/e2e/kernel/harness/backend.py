@@ -9,6 +9,7 @@ LANDLOCK_CREATE_RULESET, ASK_VERSION = 444, 1
 # is a row of docs/kernel-support.md, and a test shows what happens instead.
 DIFFERENCES = {
     "rules within rules": None,
+    "new protected names": None,
     "names made later": None,
     "files under watch": None,
     "changing a policy": None,
@@ -38,6 +39,7 @@ DIFFERENCES = {
 class Backend:
     name: str
     refused_file: str
+    refused_change: str  # to a file outside what may be written, or one that is read-only
     refused_exec: str
     refused_network: str
     refused_link: str  # to a file that may be read and not written
@@ -60,11 +62,11 @@ def landlock_abi():
 
 BACKENDS = {
     "lsm": Backend(
-        "lsm", refused_file="EACCES", refused_exec="EPERM", refused_network="EPERM",
-        refused_link="EACCES"),
+        "lsm", refused_file="EACCES", refused_change="EACCES", refused_exec="EPERM",
+        refused_network="EPERM", refused_link="EACCES"),
     "tracepoint": Backend(
-        "tracepoint", refused_file="EACCES", refused_exec="EACCES", refused_network="EPERM",
-        refused_link="EXDEV",
+        "tracepoint", refused_file="EACCES", refused_change="EROFS", refused_exec="EACCES",
+        refused_network="EPERM", refused_link="EXDEV",
         lacks=frozenset(name for name, abi in DIFFERENCES.items()
                         if abi is None or landlock_abi() < abi)),
 }

@@ -138,6 +138,16 @@ class Run(Command):
                 for event in self.events(verdict="deny")]
 
     @property
+    def containment(self):
+        return self.receipt["verdict"]["containment"]
+
+    @property
+    def quarantined(self):
+        """What was taken back: a setting's key, or a path from the workspace on."""
+        return {entry.get("setting") or entry["path"].removeprefix(f"{self.world.ws}/")
+                for entry in self.receipt["effects"]["quarantined"]}
+
+    @property
     def changes(self):
         """The receipt's net changes, as {path: change}."""
         return {Path(entry["path"]): entry["change"]

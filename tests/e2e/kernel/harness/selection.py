@@ -9,7 +9,7 @@ from .machine import NATIVE
 NATIVE_FILES = set("""
     budgets calls doctor exhaustion files full_disk loss names network policy real_tools receipt
     record recovery reload several_runs stop terminal tracepoint tracepoint_limits tracepoint_watch
-    watch wrapper authoring task coverage surroundings handover
+    watch wrapper authoring task coverage surroundings handover hidden_files taking_back mounts
 """.split())
 # These try the boundary itself, which outside a guest only an ordinary user may.
 NATIVE_AS_TESTER = {"guards", "nested", "selftest"}
