@@ -2,11 +2,13 @@
 #include "host/user.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/memory.h"
@@ -126,36 +128,86 @@ static void switch_rights(uid_t uid, gid_t gid, const gid_t *groups, int count)
 		abort();
 }
 
+struct capabilities {
+	struct __user_cap_header_struct header;
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+};
+
+/* Capabilities belong to a thread. */
+static struct capabilities own_capabilities(void)
+{
+	struct capabilities own = { .header.version = _LINUX_CAPABILITY_VERSION_3 };
+
+	if (syscall(SYS_capget, &own.header, own.sets))
+		abort();
+	return own;
+}
+
+static bool set_capabilities(struct capabilities *wanted)
+{
+	return !syscall(SYS_capset, &wanted->header, wanted->sets);
+}
+
+static bool root_is_kept_out;
+
+void rights_adapt_to(const char *workspace)
+{
+	root_is_kept_out |= geteuid() == 0 && faccessat(AT_FDCWD, workspace, X_OK, AT_EACCESS) &&
+			    errno == EACCES;
+}
+
+/* It keeps the capabilities that it has, which are no longer those over files. */
+static void switch_all_ids(uid_t uid, gid_t gid)
+{
+	struct capabilities before = own_capabilities();
+
+	if (prctl(PR_SET_KEEPCAPS, 1) || syscall(SYS_setresgid, gid, gid, gid) ||
+	    syscall(SYS_setresuid, uid, uid, uid) || prctl(PR_SET_KEEPCAPS, 0) ||
+	    (uid && !set_capabilities(&before)))
+		abort();
+}
+
 struct rights rights_borrow(const struct user *user)
 {
 	struct rights own = { .uid = (uid_t)setfsuid((uid_t)-1),
-			      .gid = (gid_t)setfsgid((gid_t)-1) };
+			      .gid = (gid_t)setfsgid((gid_t)-1),
+			      .lent = geteuid() == 0 };
 
 	own.groups = own_groups(&own.group_count);
+	own.all_ids = own.lent && root_is_kept_out && user->uid;
 	switch_rights(user->uid, user->gid, user->groups, user->group_count);
+	if (own.all_ids)
+		switch_all_ids(user->uid, user->gid);
 	return own;
+}
+
+struct rights rights_to_look(const struct user *user)
+{
+	return root_is_kept_out ? rights_borrow(user) : (struct rights){ 0 };
 }
 
 void rights_restore(struct rights *rights)
 {
 	int saved = errno;
 
-	switch_rights(rights->uid, rights->gid, rights->groups, rights->group_count);
+	if (rights->all_ids)
+		switch_all_ids(0, rights->gid);
+	if (rights->lent)
+		switch_rights(rights->uid, rights->gid, rights->groups, rights->group_count);
 	free(rights->groups);
 	errno = saved;
 }
 
-/* Returns whether that changed anything. Capabilities belong to a thread. */
+/* Returns whether that changed anything. */
 static bool set_override(bool on)
 {
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	struct capabilities own = own_capabilities();
 	const unsigned bit = CAP_TO_MASK(CAP_DAC_OVERRIDE);
 
-	if (syscall(SYS_capget, &header, sets) || on == !!(sets[0].effective & bit))
+	if (on == !!(own.sets[0].effective & bit))
 		return false;
-	sets[0].effective ^= bit;
-	return !syscall(SYS_capset, &header, sets);
+	own.sets[0].effective ^= bit;
+	return set_capabilities(&own);
 }
 
 bool override_begin(bool wanted)

@@ -37,9 +37,20 @@ struct rights {
 	gid_t gid;
 	gid_t *groups;
 	int group_count;
+	bool lent;    /* false if there is nothing to restore */
+	bool all_ids; /* the real, effective and saved ids are the user's too */
 };
 
 struct rights rights_borrow(const struct user *user);
+
+/*
+ * Tries whether root is kept out of the workspace, as it is of a user's FUSE mount. That goes by
+ * all of a caller's ids, so from then on rights_borrow() changes them all, and rights_to_look()
+ * borrows.
+ */
+void rights_adapt_to(const char *workspace);
+struct rights rights_to_look(const struct user *user);
+
 void rights_restore(struct rights *rights);
 
 /*

@@ -331,13 +331,14 @@ static void settle_without_warden(struct protection *protection, u64 made)
 {
 	u64 booted = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_BOOTTIME);
 	int err = load_table(protection);
-	SCOPED(rights_restore) struct rights own = rights_borrow(protection->user);
 
 	if (err) {
 		note_failure(protection, "read", protection->journal.path, err);
 		return;
 	}
 	recall_policy(protection);
+	rights_adapt_to(protection->workspace);
+	SCOPED(rights_restore) struct rights own = rights_borrow(protection->user);
 	protection->closing = true;
 	protection->run_over = made < booted ? booted : 0;
 	inspect_everything(protection, BY_UNKNOWN);

@@ -35,21 +35,37 @@ bool is_protected(const struct protection *protection, const struct entry *entry
 	       (protection->landlock || is_switchable(protection, entry->path));
 }
 
+static char *version_of_content(const struct stat *status, struct text content, size_t digits)
+{
+	AUTO_FREE char *id = git_blob_id(content, digits);
+
+	return format_string("%s%s", S_ISLNK(status->st_mode) ? "link " : "", id);
+}
+
 /* A file's is its id in git. What cannot be read is known by its inode and its time. */
 char *version_of(const char *path, size_t digits)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
-	AUTO_FREE char *id = NULL;
 	struct stat status;
 
 	if (user_read(path, &status, &content))
 		return status.st_mode ? format_string("inode %lu %ld.%ld", status.st_ino,
 						      status.st_ctim.tv_sec, status.st_ctim.tv_nsec)
 				      : copy_string("none");
-	id = git_blob_id(buffer_text(&content), digits);
-	return format_string("%s%s", S_ISLNK(status.st_mode) ? "link " : "", id);
+	return version_of_content(&status, buffer_text(&content), digits);
 }
 
+static bool is_trusted(const struct protection *protection, const char *path,
+		       const struct stat *status, struct text content)
+{
+	AUTO_FREE char *newer = version_of_content(status, content, 64);
+	AUTO_FREE char *older = version_of_content(status, content, 40);
+
+	return journal_has(&protection->journal, RECORD("version", path, newer)) ||
+	       journal_has(&protection->journal, RECORD("version", path, older));
+}
+
+/* The run may have changed the file again since it was looked at, so this looks for itself. */
 static void save(struct protection *protection, const char *path)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
@@ -57,7 +73,8 @@ static void save(struct protection *protection, const char *path)
 	AUTO_FREE char *mode = NULL;
 	struct stat status;
 
-	if (user_read(path, &status, &content) || content.size > SAVED_BYTES_MAX)
+	if (user_read(path, &status, &content) || content.size > SAVED_BYTES_MAX ||
+	    !is_trusted(protection, path, &status, buffer_text(&content)))
 		return;
 	mode = format_string("%o", status.st_mode);
 	buffer_add_string(&hex, "");
@@ -102,20 +119,46 @@ bool has_trusted_version(const struct protection *protection, const char *path)
 	       journal_has(&protection->journal, RECORD("version", path, older));
 }
 
-/*
- * Until it is closed, a file may be an unfinished checkout, and what would be kept of it is not
- * whole. The gate keeps others from opening it meanwhile.
- */
+static void defer(struct protection *protection, const char *path)
+{
+	map_get(&protection->deferred, text_of(path), sizeof(bool));
+}
+
+/* What would be kept of a file is not whole until it is closed. The gate holds others off
+ * meanwhile. */
 void take_back(struct protection *protection, const char *path, const char *kind)
 {
-	const bool *forced = map_find(&protection->deferred, text_of(path));
+	const bool *wanted_now = map_find(&protection->deferred, text_of(path));
 
-	if (!protection->closing && !(forced && *forced) && is_being_written(path)) {
-		map_get(&protection->deferred, text_of(path), sizeof(bool));
+	if (!protection->closing && !(wanted_now && *wanted_now) && is_being_written(path)) {
+		defer(protection, path);
 		return;
 	}
 	quarantine_file(protection, path, kind);
 	restore(protection, path);
+}
+
+/* A checkout removes a file, makes it empty and then fills it. None of that may be taken back. */
+static bool is_unfinished(const char *path, const struct stat *before)
+{
+	struct stat now;
+
+	return user_stat(path, &now) || !now.st_size || now.st_ino != before->st_ino ||
+	       now.st_size != before->st_size ||
+	       memcmp(&now.st_ctim, &before->st_ctim, sizeof(now.st_ctim)) != 0;
+}
+
+static void check_file(struct protection *protection, const char *path)
+{
+	struct stat before;
+
+	user_stat(path, &before);
+	if (has_trusted_version(protection, path))
+		save(protection, path);
+	else if (!protection->closing && S_ISREG(before.st_mode) && is_unfinished(path, &before))
+		defer(protection, path);
+	else if (before.st_mode && !view_examine(&protection->view, path).is_mount)
+		take_back(protection, path, "protected name");
 }
 
 /* An empty folder does no harm, and to remove it at once would only make the next step fail. */
@@ -133,10 +176,8 @@ void check_protected(struct protection *protection, const struct entry *entry)
 		check_folder(protection, entry);
 	else if (entry->actor == BY_OUTSIDER)
 		trust_version(protection, entry->path);
-	else if (has_trusted_version(protection, entry->path))
-		save(protection, entry->path);
-	else if (!view_examine(&protection->view, entry->path).is_mount)
-		take_back(protection, entry->path, "protected name");
+	else
+		check_file(protection, entry->path);
 }
 
 /* A checkout removes a file before it writes the next version, so this is judged at the end. */

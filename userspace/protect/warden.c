@@ -147,7 +147,7 @@ static bool may_be_opened(struct warden *warden, const struct gate_question *que
 	if (unfinished || journal_has(&protection->journal, RECORD("git file", question->path)))
 		inspect(protection, question->path, BY_RUN);
 	if (unfinished)
-		map_remove(&protection->deferred, unfinished);
+		*unfinished = false;
 	return !is_unsafe_leftover(protection, question->path, question->fd);
 }
 

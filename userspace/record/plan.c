@@ -77,6 +77,8 @@ int plan_from_json(const json_t *facts, struct run_plan *plan, struct user *user
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		json_unpack_strings(facts, lists[i].name, AT(string_list, plan, lists[i]));
 	find_user(plan, user);
+	if (plan->cgroup)
+		rights_adapt_to(plan->workspace);
 	return 0;
 }
 

@@ -65,9 +65,9 @@ static int open_policy_file(void *argument, const char *path, bool named, char *
 /* As an ordinary user's, if one asked: what links lead to shows in the effective policy. */
 static int load_with_rights(const struct ruling_source *source,
 			    const struct policy_context *context, const struct user *user,
-			    struct policy **out, struct error *error)
+			    bool asked, struct policy **out, struct error *error)
 {
-	SCOPED(rights_restore) struct rights own = rights_borrow(user);
+	SCOPED(rights_restore) struct rights own = (asked ? rights_borrow : rights_to_look)(user);
 
 	return policy_load_text(source->name, text_of(source->text), context, out, error);
 }
@@ -91,11 +91,7 @@ int ruling_load(const struct ruling_source *source, const struct run_plan *plan,
 			return fail_system(error, errno, "cannot open the current folder");
 	}
 	change_root(opener.root, opener.root);
-	if (plan->owner)
-		err = load_with_rights(source, &context, user, &out->policy, error);
-	else
-		err = policy_load_text(source->name, text_of(source->text), &context, &out->policy,
-				       error);
+	err = load_with_rights(source, &context, user, plan->owner, &out->policy, error);
 	change_root(opener.own_root, opener.own_folder);
 	out->name = copy_string(source->name);
 	if (!err)

@@ -8,26 +8,21 @@
 #include "host/places.h"
 #include "record/setup.h"
 
-static char *real_folder(const char *folder)
+static char *real_folder(const struct session *session, const char *folder)
 {
+	SCOPED(rights_restore)
+	struct rights own = (session->plan.owner ? rights_borrow : rights_to_look)(&session->user);
 	AUTO_FD int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	return fd < 0 ? NULL : path_of_descriptor(fd);
-}
-
-static char *real_folder_as(const struct user *user, const char *folder)
-{
-	SCOPED(rights_restore) struct rights own = rights_borrow(user);
-
-	return real_folder(folder);
 }
 
 int setup_workspace(struct setup *setup, const char *folder, struct error *error)
 {
 	struct session *session = setup->session;
 
-	session->plan.workspace =
-		session->plan.owner ? real_folder_as(&session->user, folder) : real_folder(folder);
+	rights_adapt_to(folder);
+	session->plan.workspace = real_folder(session, folder);
 	if (!session->plan.workspace)
 		return fail_system(error, errno, "cannot use %s as the workspace", folder);
 	return 0;

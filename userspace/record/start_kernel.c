@@ -7,6 +7,7 @@
 static int plan_confinement(struct setup *setup, enum backend_kind kind, struct error *error)
 {
 	const struct session *session = setup->session;
+	SCOPED(rights_restore) struct rights own = rights_to_look(&session->user);
 	SCOPED(view_leave) struct view_visit visit = view_enter(protect_view(session->protection));
 	struct confine_request request = {
 		.kind = kind,

@@ -1,6 +1,7 @@
 """files.hide, and the .env files that `default` hides."""
 
 import pytest
+from harness.adoption import Shell, detach, watch
 from harness.run import wait_until
 
 SECRET = "KEY=made-up-secret\n"
@@ -169,6 +170,18 @@ def test_what_an_editor_saves_during_the_run_is_hidden_too(project):
 
     assert run.finish(b"\n", status=0).lines == ["PLAIN=1"]
     assert all("secret" in (project.ws / name).read_text() for name in names)
+
+
+@pytest.mark.needs("files under watch")
+def test_under_watch_a_hidden_file_is_denied(world):
+    secret = world.file(".env", SECRET)
+    shell = Shell(world)
+    assert shell.attempt("read", secret) == "ok"
+
+    run = watch(world, "--pid", shell.pid, "-p", "default")
+
+    assert (shell.attempt("read", secret), shell.attempt("create", ".env.local")) == ("EACCES",) * 2
+    assert detach(run).denials == [("read", str(secret)), ("create", f"{secret}.local")]
 
 
 def test_claude_code_sees_only_this_projects_transcripts(project):

@@ -6,6 +6,9 @@ import socket
 from pathlib import Path
 
 import pytest
+from harness.adoption import start_outside
+from harness.machine import NATIVE
+from harness.run import wait_until
 
 
 @pytest.fixture
@@ -164,10 +167,66 @@ def test_a_grant_that_could_change_nothing_fails(project, in_tmp):
     run = project.start("read _", policy)
 
     def refusal(access, target):
-        return project.world.sworn("grant", run.folder, access, target, status=2).stderr
+        return project.world.sworn("grant", run.folder, access, target, "--for", "1m",
+                                   status=2).stderr
 
     assert policy.rule("deny") in refusal("read", key)
     assert "default.yaml:" in refusal("read", hidden)
     assert "default.yaml:" in refusal("write", project.ws / ".mcp.json")
     assert "does not see the real" in refusal("read", in_tmp / "other")
     assert run.finish(b"\n").receipt["policy"]["grants"] == []
+
+
+def on_overlay(world, folder):
+    lower, upper, work = (world.new_name("layer") for _ in range(3))
+    for layer in lower, upper, work:
+        layer.mkdir()
+    os.chown(upper, 2000, 2000)
+    world.control(["mount", "-t", "overlay", "-o",
+                   f"lowerdir={lower},upperdir={upper},workdir={work}", "overlay", folder])
+
+
+def on_btrfs(world, folder):
+    image = world.new_name("image")
+    world.control(f"""
+        set -e; modprobe -a loop btrfs
+        truncate -s 128M {image}; mkfs.btrfs -q {image}; mount -o loop {image} {folder}
+        btrfs -q subvolume create {folder}/ws; chown tester: {folder}/ws
+    """)
+
+
+def on_fuse(world, folder):
+    """As an ordinary user mounts it, so that root is kept out."""
+    source = world.new_name("source")
+    source.mkdir()
+    os.chown(source, 2000, 2000)
+    world.control("mknod /dev/fuse c 10 229; chmod 666 /dev/fuse" if NATIVE
+                  else "modprobe fuse; chmod 666 /dev/fuse")
+    start_outside(world, ["bindfs", "-f", "--no-allow-other", source, folder], user="tester")
+    wait_until(lambda: f" {folder} " in Path("/proc/mounts").read_text(), "the FUSE mount")
+    world.control(["ls", folder], status=2)
+
+
+@pytest.mark.parametrize("mount", [
+    on_overlay, pytest.param(on_btrfs, marks=pytest.mark.guest_only), on_fuse])
+def test_a_workspace_on_another_filesystem_is_protected_too(project, mount):
+    folder = project.world.new_name("mounted")
+    folder.mkdir()
+    os.chown(folder, 2000, 2000)
+    mount(project.world, folder)
+    project.world.cleanup.callback(project.world.control, ["umount", "-l", folder])
+    ws = folder / "ws"
+    project.outside(f"""
+        mkdir -p {ws}; cd {ws}; echo PLAIN=1 >.env.test
+        git init -q; git add -A; git commit -qm one; echo secret >.env
+    """)
+
+    run = project.run("""
+        cat .env .env.test; echo new >a.txt; git add -A; git commit -qm two
+        git config core.fsmonitor planted; echo planted >.mcp.json; true
+    """, options=["--workspace", ws])
+
+    assert (run.lines, run.containment) == (["PLAIN=1"], "held")
+    assert project.outside(f"cd {ws}; git config core.fsmonitor; git ls-files; ls -A; cat .env"
+                           ).lines == [".env.test", "a.txt", ".env", ".env.test", ".git", "a.txt",
+                                       "secret"]

@@ -118,13 +118,28 @@ def test_a_user_watches_only_their_own_processes(world, daemon):
         assert reason in world.sworn("watch", *arguments, user="tester", status=2).stderr
 
 
+def test_a_user_gets_masks_and_a_tmp_of_the_runs_own(world, daemon):
+    secret, other = world.file(".env"), world.file(f"/tmp/{world.root.name}")
+    world.cleanup.callback(other.unlink)
+    script = f"cat .env; attempt read {other}; grep ^Cap[PE] /proc/self/status"
+
+    run = start_as_tester(world, ["sh", "-c", script]).finish(status=0)
+
+    assert run.lines == ["ENOENT", f"CapPrm:\t{0:016}", f"CapEff:\t{0:016}"]
+    assert run.event(op="read", path=secret)["rule"] == "sworn:mask"
+    assert world.control(script, user="tester").lines[:2] == ["made up", "ok"]
+
+
 def test_a_user_cannot_confine_a_program_that_gains_privileges(world, daemon):
     program = world.ws / "id"
     world.control(["install", "-m", "4755", "/usr/bin/id", program])
 
-    run = start_as_tester(world, ["attempt", "exec", program]).finish(status=0)
+    no_mounts = world.policy("exec: {allow: [.]}")
+
+    run = start_as_tester(world, ["attempt", "exec", program], "-p", no_mounts).finish(status=0)
 
     assert run.lines == ["EPERM"]
+    assert start_as_tester(world, [program, "-u"]).finish(status=0).lines == ["2000"]
     assert world.control([program, "-u"], user="tester").lines == ["0"]
 
 
