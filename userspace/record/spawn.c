@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -198,41 +197,4 @@ int spawn_release(struct child *child, const char *program, notice_function *not
 			      failure.code == ENOENT ? not_found(program) : strerror(failure.code));
 	notice(words);
 	return 0;
-}
-
-static bool is_kept(const struct policy_settings *settings, const char *name)
-{
-	array_for_each(pattern, &settings->keep_env)
-		if (!fnmatch(*pattern, name, 0))
-			return true;
-	return false;
-}
-
-/* What describes the caller would be wrong for another user, as root's is after sudo. */
-static const char *users_own(const struct user *user, const char *name)
-{
-	if (!user)
-		return NULL;
-	if (!strcmp(name, "HOME"))
-		return user->home;
-	return !strcmp(name, "USER") || !strcmp(name, "LOGNAME") ? user->name : NULL;
-}
-
-void make_environment(const struct policy_settings *settings, char *const *variables,
-		      const struct user *other, const char *tmpdir, string_list *out)
-{
-	static const char *const personal[] = { "HOME", "USER", "LOGNAME" };
-
-	for (char *const *variable = variables; *variable; variable++) {
-		AUTO_FREE char *name = copy_bytes(*variable, strcspn(*variable, "="));
-
-		if (is_kept(settings, name) && !users_own(other, name) &&
-		    strcmp(name, "TMPDIR") != 0)
-			array_push(out, copy_string(*variable));
-	}
-	for (size_t i = 0; i < COUNT_OF(personal); i++)
-		if (users_own(other, personal[i]) && is_kept(settings, personal[i]))
-			array_push(out, format_string("%s=%s", personal[i],
-						      users_own(other, personal[i])));
-	array_push(out, format_string("TMPDIR=%s", tmpdir));
 }

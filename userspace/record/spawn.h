@@ -44,7 +44,3 @@ _Noreturn void spawn_give_up(int gate, int code);
  */
 int spawn_release(struct child *child, const char *program, notice_function *notice,
 		  struct error *error);
-
-/* The variables that the policy keeps, and TMPDIR. With `other`, that user's HOME and name. */
-void make_environment(const struct policy_settings *settings, char *const *variables,
-		      const struct user *other, const char *tmpdir, string_list *out);

@@ -8,6 +8,7 @@
 #include "host/places.h"
 #include "record/cgroup.h"
 #include "record/channel.h"
+#include "record/environment.h"
 #include "record/join.h"
 #include "record/process.h"
 #include "record/setup.h"
@@ -60,6 +61,15 @@ static int make_surroundings(struct setup *setup, struct error *error)
 	return setup_temporary_folder(setup, error);
 }
 
+static int name_caches(struct setup *setup, struct error *)
+{
+	struct session *session = setup->session;
+
+	add_cache_variables(&setup->ruling.table, &session->user, session->plan.workspace,
+			    &session->plan.environment);
+	return 0;
+}
+
 static int prepare_command(struct setup *setup, struct error *error)
 {
 	struct session *session = setup->session;
@@ -93,9 +103,10 @@ static int release_command(struct setup *setup, struct error *error)
 }
 
 setup_step *const command_steps[] = {
-	find_user,	   find_places,	    setup_policy,      setup_need_root, setup_folder,
-	plan_surroundings, setup_live_file, make_surroundings, setup_kernel,	setup_warden,
-	setup_log,	   prepare_command, setup_announce,    release_command, NULL,
+	find_user,	 find_places,	    setup_policy,    setup_need_root,
+	setup_folder,	 plan_surroundings, setup_live_file, make_surroundings,
+	setup_kernel,	 name_caches,	    setup_warden,    setup_log,
+	prepare_command, setup_announce,    release_command, NULL,
 };
 
 static int send_terms(const struct setup *setup)
@@ -170,7 +181,8 @@ static int move_child(struct setup *setup, struct error *error)
 }
 
 setup_step *const client_steps[] = {
-	find_user,	 find_places,	    setup_policy, setup_folder,	  plan_surroundings,
-	setup_live_file, make_surroundings, setup_kernel, setup_warden,	  ask_for_child,
-	setup_log,	 cover_child,	    move_child,	  setup_announce, NULL,
+	find_user,	   find_places,	    setup_policy,      setup_folder,
+	plan_surroundings, setup_live_file, make_surroundings, setup_kernel,
+	name_caches,	   setup_warden,    ask_for_child,     setup_log,
+	cover_child,	   move_child,	    setup_announce,    NULL,
 };

@@ -230,3 +230,13 @@ def test_a_workspace_on_another_filesystem_is_protected_too(project, mount):
     assert project.outside(f"cd {ws}; git config core.fsmonitor; git ls-files; ls -A; cat .env"
                            ).lines == [".env.test", "a.txt", ".env", ".env.test", ".git", "a.txt",
                                        "secret"]
+
+
+def test_pnpm_is_told_of_its_store_where_the_run_may_use_it(project):
+    def store(policy):
+        return project.run("echo ${pnpm_config_store_dir:-unset}", policy).lines
+
+    assert store("node-offline") == [f"{project.home}/.local/share/pnpm/store"]
+    assert store("default") == ["unset"]
+    project.file("pnpm-workspace.yaml", "storeDir: .store\n")
+    assert store("node-offline") == ["unset"]
