@@ -87,9 +87,9 @@ int store_add_run(const char *id, const char *output, uid_t reader, char **folde
 	return result;
 }
 
-void store_remove_run(const char *id)
+static void remove_stored(const char *shelf, const char *id)
 {
-	AUTO_FREE char *path = format_string("%s/runs/%s", state_dir(), id);
+	AUTO_FREE char *path = format_string("%s/%s/%s", state_dir(), shelf, id);
 	AUTO_FD int dir = open(path, FOLDER_FLAGS | O_NOFOLLOW);
 	AUTO(listing_free) DIR *listing = dir < 0 ? NULL : listing_open(dir);
 	const char *name;
@@ -97,6 +97,16 @@ void store_remove_run(const char *id)
 	while (listing && (name = listing_next(listing)))
 		unlinkat(dir, name, 0);
 	unlinkat(AT_FDCWD, path, dir < 0 ? 0 : AT_REMOVEDIR);
+}
+
+void store_remove_run(const char *id)
+{
+	remove_stored("runs", id);
+}
+
+void store_remove_quarantine(const char *id)
+{
+	remove_stored(QUARANTINE_FOLDER, id);
 }
 
 /* A link may lead to a folder that has since been removed or emptied. */

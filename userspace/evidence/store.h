@@ -30,6 +30,11 @@ int store_add_run(const char *id, const char *output, uid_t reader, char **folde
 /* Forgets a run that never started: removes its folder with the files in it, or only the link. */
 void store_remove_run(const char *id);
 
+/* This folder in the state folder has one for each run that had something taken back. */
+#define QUARANTINE_FOLDER "quarantine"
+
+void store_remove_quarantine(const char *id);
+
 /*
  * Returns a descriptor for RUN, and its path in `*folder`, to be freed. RUN is `last` (the newest
  * run that the caller may read), a folder, or an id.

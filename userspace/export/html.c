@@ -77,10 +77,10 @@ static void annotate_changes(json_t *entries, const struct history *history)
 /* Adds what the script would otherwise have to work out a second time. */
 static void annotate(json_t *receipt, const struct lineage *lineage)
 {
-	static const char *const lists[] = { "changed",	     "denied",	    "connections",
-					     "listeners",    "not_started", "secret_reads",
-					     "own_programs", "proxied",	    "accepted",
-					     "lookups" };
+	static const char *const lists[] = { "changed",	     "denied",	     "connections",
+					     "listeners",    "not_started",  "secret_reads",
+					     "own_programs", "proxied",	     "accepted",
+					     "lookups",	     "hidden_reads", "quarantined" };
 	const struct places *places = &lineage->history->places;
 	json_t *entry;
 	size_t at;

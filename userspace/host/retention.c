@@ -65,6 +65,7 @@ static bool leads_nowhere(int runs, const char *id)
 
 static void add_entry(struct store *store, int runs, const char *id)
 {
+	AUTO_FREE char *quarantine = format_string("%s/" QUARANTINE_FOLDER "/%s", state_dir(), id);
 	struct stored run = { 0 };
 	struct stat status;
 
@@ -73,6 +74,7 @@ static void add_entry(struct store *store, int runs, const char *id)
 	if (S_ISDIR(status.st_mode)) {
 		count_file(&run, &status);
 		count_contents(runs, id, &run);
+		count_contents(AT_FDCWD, quarantine, &run);
 	} else if (S_ISLNK(status.st_mode) && leads_nowhere(runs, id)) {
 		run.dangling = true;
 	} else {
@@ -115,6 +117,7 @@ static int remove_run(const struct store *store, const char *id, struct error *e
 	struct stat status;
 	int cause;
 
+	store_remove_quarantine(id);
 	store_remove_run(id);
 	cause = errno;
 	if (lstat(path, &status) && errno == ENOENT)

@@ -76,7 +76,7 @@ bool journal_next(const struct journal *journal, const char *kind, struct journa
 
 static char *folder_of(const char *state, const char *run_id)
 {
-	return format_string("%s/quarantine/%s", state, run_id);
+	return format_string("%s/" QUARANTINE_FOLDER "/%s", state, run_id);
 }
 
 int journal_create(struct journal *journal, const char *state, const char *run_id, uid_t reader,

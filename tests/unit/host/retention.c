@@ -113,3 +113,14 @@ Test(retention, a_host_with_no_runs_yet_is_fine)
 	cr_assert(!rmdir("runs"));
 	cr_expect_eq(apply(1, 1), 0);
 }
+
+Test(retention, a_quarantine_counts_and_goes_with_its_run)
+{
+	u64 both = add_run("runs/1", 2) + add_run("runs/2", 1);
+
+	cr_expect_eq(apply(both, 0), 0);
+	cr_assert(!mkdir("quarantine", 0700));
+	add_run("quarantine/1", 2);
+	cr_expect_eq(apply(both, 0), 1);
+	cr_expect(!file_exists("quarantine/1") && !file_exists("runs/1") && file_exists("runs/2"));
+}
