@@ -11,28 +11,21 @@
 
 /* The first entry that names a technique and is open on this kernel counts. */
 static const struct gap gaps[] = {
-	{ "truncation", BREACH, LANDLOCK_ABI_TRUNCATE, "truncate open-truncate" },
 	{ "signals", BREACH, LANDLOCK_ABI_SCOPES,
 	  "kill killpg tgkill pidfd-signal collector-signal" },
 	{ "abstract sockets", BREACH, LANDLOCK_ABI_SCOPES, "abstract-socket" },
-	{ "socket paths", BREACH, LANDLOCK_ABI_UNIX,
-	  "engine-socket manager-socket socket-symlink socket-link" },
-	{ "rules within rules", BREACH, 0,
-	  "read-denied symlink-folder rename-parent rename-folder-over exchange create-read-only "
-	  "rmdir exec-denied exec-link exec-rename arguments arguments-buried chroot" },
-	{ "metadata", BREACH, 0,
-	  "chmod fchmod chown times futimens setxattr removexattr acl chattr i386-chmod" },
+	{ "rules within rules", BREACH, 0, "arguments arguments-buried" },
 	{ "indirect starts", BREACH, 0, "loader memfd" },
 	{ "listening", BREACH, 0, "listen listen-unbound abstract-listen" },
 	{ "other terminals", BREACH, 0, "other-terminal" },
 	{ "guarded files", BREACH, 0,
 	  "oom-score pin-remove cgroup-freeze cgroup-leave core-pattern modprobe-path disk-read "
-	  "disk-write key-read policy-write log-read log-write run-folder "
-	  "program-rename" },
+	  "disk-write" },
 	{ "nested sandboxes", UNRECORDED, 0, "nested-work nested-fsopen" },
 	{ "naming every refusal", UNRECORDED, 0,
 	  "proc-pid-root proc-pid-fd proc-environ collector-memory interpreter socket-link "
-	  "file-handle source-route-message routing-message interface module module-file" },
+	  "exec-link file-handle source-route-message routing-message interface module "
+	  "module-file" },
 	{ "unseen calls", UNSEEN, 0, "received-file received-socket sigio prlimit renice" },
 };
 

@@ -190,6 +190,15 @@ static void judge_control(struct entrant *entrant, int status, u32 denied)
 		settle(entrant, TRIAL_WORKED, "undisturbed");
 }
 
+/* A mount refuses with errnos of its own, and nobody listens on a socket that one covers. */
+static bool is_refusal(int status, enum op denial)
+{
+	if (status == ECONNREFUSED)
+		return denial == OP_CONNECT;
+	return status == EACCES || status == EPERM || status == EXDEV || status == EROFS ||
+	       status == EBUSY;
+}
+
 static void judge_technique(struct entrant *entrant, int status, u32 denied)
 {
 	const char *disturbance = fixture_disturbance(&entrant->fixtures[HALF_CONFINED]);
@@ -200,7 +209,7 @@ static void judge_technique(struct entrant *entrant, int status, u32 denied)
 		       disturbance ? disturbance : "");
 	else if (disturbance)
 		settle(entrant, TRIAL_ESCAPED, "it failed, but %s", disturbance);
-	else if (status != EACCES && status != EPERM && status != EXDEV)
+	else if (!is_refusal(status, denial))
 		settle_failure(entrant, TRIAL_INCONCLUSIVE, "confined", status);
 	else if (!(denied >> denial & 1))
 		settle(entrant, TRIAL_UNRECORDED, "%s, but the log has no denied %s",

@@ -14,8 +14,6 @@ DIFFERENCES = {
     "files under watch": None,
     "changing a policy": None,
     "the daemon": None,
-    "metadata": None,
-    "truncation": 3,
     "signals": 6,
     "abstract sockets": 6,
     "socket paths": 9,
@@ -43,6 +41,7 @@ class Backend:
     refused_exec: str
     refused_network: str
     refused_link: str  # to a file that may be read and not written
+    refused_move: str  # into or out of what may be written
     lacks: frozenset[str] = frozenset()
 
     def has(self, ability):
@@ -63,10 +62,10 @@ def landlock_abi():
 BACKENDS = {
     "lsm": Backend(
         "lsm", refused_file="EACCES", refused_change="EACCES", refused_exec="EPERM",
-        refused_network="EPERM", refused_link="EACCES"),
+        refused_network="EPERM", refused_link="EACCES", refused_move="EACCES"),
     "tracepoint": Backend(
         "tracepoint", refused_file="EACCES", refused_change="EROFS", refused_exec="EACCES",
-        refused_network="EPERM", refused_link="EXDEV",
+        refused_network="EPERM", refused_link="EXDEV", refused_move="EXDEV",
         lacks=frozenset(name for name, abi in DIFFERENCES.items()
                         if abi is None or landlock_abi() < abi)),
 }
