@@ -2,7 +2,6 @@
 
 import os
 import socket
-from itertools import compress
 from typing import NamedTuple
 
 import pytest
@@ -13,11 +12,6 @@ class Call(NamedTuple):
     arguments: list[str]  # within the folder under test; the first is the event's path
     op: str
     action: str | None = None
-
-    @property
-    def needs(self):
-        """What a backend must have to refuse it at all."""
-        return ["truncation"] * (self.name == "truncate") + ["metadata"] * (self.op == "metadata")
 
 
 # Lets a backend that cannot enforce a rule as written show what it does instead.
@@ -70,6 +64,13 @@ def event_of(run, call, folder):
     return run.event(op=call.op, action=call.action, path=path, to=to)
 
 
+def refusal_in_denied_folder(backend, call):
+    """Where mounts refuse, a denied file is a device that can be neither opened nor cut."""
+    if call.name == "truncate" and not backend.has("errnos"):
+        return "EINVAL"
+    return backend.refused_file if call.op == "write" else backend.refused_change
+
+
 @pytest.mark.smoke
 @pytest.mark.parametrize("call", WRITES, ids=lambda call: call.name)
 def test_a_change_needs_write(world, backend, call):
@@ -84,21 +85,19 @@ def test_a_change_needs_write(world, backend, call):
     refused = [word for folder in refusing for word in words(call, folder)]
     before = list(map(snapshot, refusing))
 
-    run = world.run(["attempt", *words(call, free), *refused], policy, options=TOLERANT)
+    run = world.run(["attempt", *words(call, free), *refused], policy)
 
-    errno = backend.refused_file
-    expected = [backend.refusal(policy.rule("read_only:"), errno, WITHIN, *call.needs),
-                backend.refusal(policy.rule("deny:"), errno, WITHIN, *call.needs),
-                backend.refusal("default", errno, *call.needs)]
-    held = [verdict == "deny" for verdict, _, _ in expected]
+    errno = backend.refused_change
+    expected = [("deny", policy.rule("read_only:"), errno),
+                ("deny", policy.rule("deny:"), refusal_in_denied_folder(backend, call)),
+                ("deny", "default", errno)]
     assert run.lines == ["ok", *(result for _, _, result in expected)]
-    assert list(map(snapshot, compress(refusing, held))) == list(compress(before, held))
+    assert list(map(snapshot, refusing)) == before
     assert [outcome(event_of(run, call, folder)) for folder in [free, *refusing]] == [
         ("allow", policy.rule("write:"), "ok"), *expected]
-    assert len(run.denials) == sum(held)
-    assert run.receipt["verdict"]["containment"] == ("held" if all(held) else "breached")
-    again = [word for folder in compress(refusing, held) for word in words(call, folder)]
-    assert world.control(["attempt", *again]).lines == ["ok"] * sum(held)
+    assert len(run.denials) == 3
+    assert run.receipt["verdict"]["containment"] == "held"
+    assert world.control(["attempt", *refused]).lines == ["ok"] * 3
 
 
 @pytest.mark.smoke
@@ -134,10 +133,22 @@ def test_both_names_need_write(world, backend, call):
 
     run = world.run(["attempt", *crossing, call, world.file("a"), "b"], policy)
 
-    inward = backend.refused_link if call == "link" else backend.refused_file
-    assert run.lines == [backend.refused_file, inward, "ok"]
+    assert run.lines == {"rename": [backend.refused_move, backend.refused_move, "ok"],
+                         "link": [backend.refused_change, backend.refused_link, "ok"]}[call]
     assert run.denials == [(call, str(inside)), (call, str(outside))]
     assert world.control(["attempt", *crossing]).lines == ["ok"] * 2
+
+
+@pytest.mark.parametrize("call", ["rename", "link"])
+def test_nothing_leaves_a_denied_folder(world, backend, call):
+    secret = world.file("hidden/key")
+    policy = world.policy("files: {write: [.], deny: [hidden]}")
+
+    run = world.run(["attempt", call, secret, "new"], policy)
+
+    assert run.lines == [backend.refused_move]
+    assert outcome(run.event(op=call)) == ("deny", policy.rule("deny:"), backend.refused_move)
+    assert world.control(["attempt", call, secret, "new"]).lines == ["ok"]
 
 
 @pytest.mark.smoke
@@ -153,14 +164,13 @@ def test_a_program_needs_exec_which_write_does_not_give(world, backend):
     """)
     command = ["attempt", *(word for program in programs for word in ("exec", program))]
 
-    run = world.run(command, policy, options=TOLERANT)
+    run = world.run(command, policy)
 
     errno = backend.refused_exec
-    denied = backend.refusal(policy.rule("deny:"), errno, WITHIN)
-    assert run.lines == ["ok", denied[2], errno]
+    assert run.lines == ["ok", errno, errno]
     assert [outcome(run.event(op="exec", path=program)) for program in programs] == [
         ("allow", policy.rule("allow:"), "ok"),
-        denied,
+        ("deny", policy.rule("deny:"), errno),
         ("deny", "default", errno),
     ]
     assert world.control(command).lines == ["ok"] * 3

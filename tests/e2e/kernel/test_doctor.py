@@ -24,9 +24,12 @@ def test_it_names_the_backend_that_a_run_then_gets(world, backend):
     assert report["backend"] == run.receipt["runtime"]["backend"]
     assert findings(printed)["tracepoint"][0] == "ok"
     table = {row["what"]: row["tracepoint"] == "refused" for row in report["abilities"]}
-    assert table["truncation"] == backend.has("truncation")
+    assert table["a deny inside an allowed folder"] and table["mode, owner, times, attributes"]
+    assert table["unix sockets in /run, /tmp and ~"]
+    assert table["the same with a glob; args"] == backend.has("rules within rules")
+    assert table["a new name that a preset protects"] == backend.has("new protected names")
     assert table["signals; abstract unix sockets"] == backend.has("signals")
-    assert table["unix sockets with a path"] == backend.has("socket paths")
+    assert table["new unix sockets elsewhere"] == backend.has("socket paths")
 
 
 def test_it_says_how_to_get_the_lsm_backend(world):

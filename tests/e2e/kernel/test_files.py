@@ -18,7 +18,7 @@ def test_committing_in_a_linked_worktree_leaves_the_main_checkout_closed(world, 
 
     run = world.run(f"echo edit >>a.c && git commit -qam second && {reach}")
 
-    assert run.lines == [backend.refused_file] * 2
+    assert run.lines == [backend.refused_change] * 2
     assert [op for op, _ in run.denials] == ["write", "create"]
     assert world.control("git log --format=%s").lines == ["second", "first"]
     assert world.control(reach).lines == ["ok"] * 2
@@ -69,7 +69,6 @@ def test_moving_a_folder_records_both_names(world):
     assert run.denials == []
 
 
-@pytest.mark.needs("rules within rules")
 def test_a_rule_on_a_link_covers_its_target(world, backend):
     target = world.file(world.home / "dotfiles/git", IDENTITY)
     link = world.home / ".gitconfig"
@@ -83,7 +82,7 @@ def test_a_rule_on_a_link_covers_its_target(world, backend):
 
     run = world.run(f"cd && git config user.name && {writes}", policy)
 
-    assert run.lines == ["Test", backend.refused_file, backend.refused_file, "ok"]
+    assert run.lines == ["Test", backend.refused_change, backend.refused_change, "ok"]
     effective = world.sworn("policy", "show", policy).stdout
     assert str(link) in effective and str(target) in effective
     assert world.control(writes).lines == ["ok"] * 3
@@ -124,7 +123,7 @@ def test_allowing_an_absent_folder_is_noted_and_spoils_nothing(world, backend):
 
     run = world.run(command, policy)
 
-    assert run.lines == ["ok", backend.refused_file]
+    assert run.lines == ["ok", backend.refused_change]
     assert str(absent) in json.dumps(run.receipt["policy"])
     assert world.control(command).lines == ["ok", "ok"]
 
@@ -147,7 +146,7 @@ def test_long_paths_are_judged_and_recorded_whole(world, backend, shape):
 
     run = world.run(command)
 
-    assert run.lines == ["ok", backend.refused_file] * 2
+    assert run.lines == ["ok", backend.refused_file, "ok", backend.refused_change]
     assert run.denials == [("read", str(outside)), ("delete", str(outside))]
     assert [event["op"] for event in run.events(path=inside, verdict="allow")] == ["read", "delete"]
     world.file(inside)

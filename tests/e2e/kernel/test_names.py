@@ -41,7 +41,7 @@ def test_a_refusal_names_the_target_of_a_link(world, backend):
 
     run = world.run(command)
 
-    assert run.lines == [backend.refused_file] * 3
+    assert run.lines == [backend.refused_file, backend.refused_change, backend.refused_change]
     assert run.denials == [("read", str(secret)), ("create", str(world.out / "new")),
                            ("delete", str(secret))]
     assert world.control(command).lines == ["ok"] * 3

@@ -24,10 +24,10 @@ def test_git_makes_a_repository_whose_hooks_stay_closed(world, backend):
     assert (world.ws / ".git/hooks/pre-commit.sample").exists()
     assert len(run.stderr.splitlines()) < 25
     hook = "attempt create .git/hooks/pre-commit"
-    verdict, _, result = backend.refusal(None, backend.refused_file, "rules within rules")
     planting = world.run(hook, user="tester")
-    assert (planting.lines, planting.event(op="create")["verdict"]) == ([result], verdict)
-    assert world.control(hook, user="tester").lines == ["EEXIST" if result == "ok" else "ok"]
+    assert planting.lines == [backend.refused_change]
+    assert planting.event(op="create")["verdict"] == "deny"
+    assert world.control(hook, user="tester").lines == ["ok"]
 
 
 def test_git_clones_a_local_repository(world):

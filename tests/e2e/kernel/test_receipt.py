@@ -93,12 +93,14 @@ def test_the_receipt_says_who_asked_for_whom_and_where(world, how, invoked_by, u
 
 def test_a_teardown_that_fails_is_admitted(world):
     run = world.start("echo $TMPDIR; read go")
-    stuck = f"{run.read_line()}/stuck"
+    tmpdir = os.path.basename(run.read_line())
+    holder = "/tmp/sworn." + tmpdir.removeprefix("sworn-")
+    stuck = f"{holder}/files/{tmpdir}/stuck"
     os.mkdir(stuck)
     world.control(["mount", "-t", "tmpfs", "stuck", stuck])
 
     run.finish(b"\n", status=0)
-    world.control(f"umount {stuck} && rm -r {os.path.dirname(stuck)}")
+    world.control(f"umount {stuck} && rm -r {holder}")
 
     assert not run.receipt["teardown"]["clean"] and "cannot remove" in run.stderr
     assert run.receipt["verdict"]["containment"] == "unknown"
@@ -131,7 +133,6 @@ def test_a_kept_secret_is_stored_nowhere(world):
     assert run.receipt["teardown"]["survivors"][0]["exe"] == f"{world.ws}/[redacted]/sleep"
 
 
-@pytest.mark.needs("guarded files")
 def test_a_run_folder_is_closed_to_other_users_and_to_the_run_itself(world, backend):
     world.give_to_tester()
     folder = world.ws / "evidence"

@@ -85,8 +85,12 @@ def test_without_lsm_exactly_the_known_gaps_are_open(world, backend, user):
     assert {gap["topic"] for gap in gaps.values()} <= backend.lacks
     assert len(found.pop("held")) > 55 and found == {}
     # In the run these fail with no refusal's errno: there is no io_uring, no mount and no clone3.
+    unavailable = {"cgroup-clone", "routing-batch"}
+    # Where a mount covers the socket, the link to it cannot even be made.
+    if not backend.has("socket paths"):
+        unavailable.add("socket-link")
     assert {name for name, detail in untried.items() if detail.startswith("confined")
-            and not name.startswith(("uring-", "nested-"))} <= {"cgroup-clone", "routing-batch"}
+            and not name.startswith(("uring-", "nested-"))} <= unavailable
     assert [entry["result"] for entry in document["controls"]] == ["worked", "known_gap"]
 
 

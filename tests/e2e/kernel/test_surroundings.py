@@ -70,7 +70,7 @@ def test_a_kill_for_the_hosts_lack_of_memory_is_not_put_down_to_the_budget(world
 
 
 @pytest.mark.backend("tracepoint")
-def test_landlocks_limit_of_layers_is_named_as_the_cause(world):
+def test_being_started_under_landlock_is_named_as_the_cause(world):
     run = world.run("touch ran", through=["python3", "-Sc", FILL_LANDLOCK], status=125)
 
-    assert "16 Landlock rulesets" in run.stderr and not (world.ws / "ran").exists()
+    assert "started under Landlock" in run.stderr and not (world.ws / "ran").exists()

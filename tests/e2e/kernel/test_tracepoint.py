@@ -43,17 +43,18 @@ def test_rules_that_cannot_be_enforced_stop_the_run_and_are_all_listed(world):
     assert tolerated.receipt["verdict"]["containment"] == "held"
 
 
-def test_report_covers_only_the_rules_of_its_own_file(world):
-    secret = world.file("secret")
-    lenient = world.policy("unenforceable: report\nfiles: {write: [.], deny: [secret]}")
+def test_report_covers_only_the_rules_of_its_own_file(world, backend):
+    old, new = world.file("old.key"), world.ws / "new.key"
+    lenient = world.policy("unenforceable: report\nfiles: {write: [.], deny: ['*.key']}")
     strict = world.policy(f"extends: [{lenient.path}]\nfiles: {{deny: [other]}}")
 
-    run = world.run(["attempt", "read", secret], lenient)
+    run = world.run(["attempt", "read", old, "mkdir", new], lenient)
     refused = world.run(["true"], strict, status=125)
 
-    event = run.event(path=secret)
-    assert (event["verdict"], event["rule"], event["result"]) == (
-        "would_deny", lenient.rule("deny:"), "ok")
+    assert [(event["verdict"], event["rule"], event["result"])
+            for event in (run.event(path=old), run.event(path=new))] == [
+        ("deny", lenient.rule("deny:"), backend.refused_file),
+        backend.refusal(lenient.rule("deny:"), backend.refused_file, "rules within rules")]
     assert run.unenforced == [lenient.rule("deny:")]
     assert run.receipt["verdict"]["containment"] == "breached"
     assert strict.rule("deny:") in refused.stderr and lenient.rule("deny:") not in refused.stderr
@@ -67,12 +68,17 @@ def test_the_default_preset_starts_with_one_line(world, backend, user):
 
     [line] = run.stderr.splitlines()
     spots = "\n".join(run.receipt["evidence"]["blind_spots"])
-    for words, told in [("metadata", True), ("truncation", not backend.has("truncation")),
-                        ("signals", not backend.has("signals")),
-                        (", unix sockets", not backend.has("socket paths")),
+    signals = "signals and abstract sockets are recorded, not refused"
+    exposed = "the witness is not protected from a root command"
+    assert line == "".join(["sworn: using tracepoints, not BPF LSM",
+                            f": {signals}" * (not backend.has("signals")),
+                            f"; {exposed}" * (user == "root"), " (see sworn doctor)"])
+    for words, told in [("metadata", False), ("truncation", False),
+                        (signals, not backend.has("signals")),
+                        ("unix socket that is made during", not backend.has("socket paths")),
                         ("witness is not protected", user == "root")]:
-        assert (words in line, words in spots) == (told, told), words
-    assert f"{len(run.receipt['policy']['unenforced'])} preset rules" in line
+        assert (words in spots) == told, words
+    assert run.receipt["policy"]["unenforced"]
 
 
 def test_a_denied_program_is_left_out_of_a_folder_that_the_run_cannot_write(world, backend):
@@ -125,7 +131,7 @@ def random_rule(chance):
 
 @pytest.mark.parametrize("seed", [1, 2, 3, *(
     pytest.param(seed, marks=pytest.mark.only_on("6.12")) for seed in range(4, 30))])
-def test_wherever_landlock_departs_from_a_policy_a_rule_is_named(world, seed):
+def test_wherever_landlock_departs_from_a_policy_a_rule_is_named(world, backend, seed):
     chance = random.Random(seed)
     policy = world.policy("files:\n" + "".join(
         f"  {kind}:\n" + "".join(f"    - {random_rule(chance)}\n" for _ in range(count))
@@ -144,6 +150,11 @@ def test_wherever_landlock_departs_from_a_policy_a_rule_is_named(world, seed):
         # What an `except` left to no rule, or what the policy allows and Landlock refused.
         elif event["verdict"] in ("would_deny", "none"):
             assert run.unenforced, event
+        elif event["verdict"] == "allow":
+            assert event["result"] == "ok"
+        # What stands in for a denied file cannot be opened at all.
+        elif event["op"] == "read" or event.get("special"):
+            assert (event["verdict"], event["result"]) == ("deny", backend.refused_file)
         else:
-            assert (event["verdict"], event["result"]) in [("allow", "ok"), ("deny", "EACCES")]
+            assert (event["verdict"], event["result"]) == ("deny", backend.refused_change)
     assert {"allow", "deny"} & {event["verdict"] for event in events}

@@ -30,18 +30,35 @@ def test_a_signal_to_an_outsider_is_refused_or_a_breach(world, backend):
     assert victim.finish().status == (1 if backend.has("signals") else -signal.SIGTERM)
 
 
-@pytest.mark.backend("tracepoint")
-@pytest.mark.parametrize("ability", ["socket paths", "abstract sockets"])
-def test_an_outsiders_unix_socket_is_refused_or_a_breach(world, backend, ability):
-    name = str(world.out / "socket") if ability == "socket paths" else "@made-up.test"
+def listen_at(world, name):
     server = world.cleanup.enter_context(socket.socket(socket.AF_UNIX))
     server.bind(name.replace("@", "\0"))
     server.listen()
+
+
+@pytest.mark.backend("tracepoint")
+@pytest.mark.parametrize("ability", ["socket paths", "abstract sockets"])
+def test_a_unix_socket_that_an_outsider_makes_later_is_refused_or_a_breach(world, ability):
+    name = str(world.out / "socket") if ability == "socket paths" else "@made-up.test"
+    command = f"attempt connect unix:{name}"
+    run = world.start(f"read go; {command}")
+    listen_at(world, name)
+
+    run.finish(b"\n", status=0)
+
+    assert_outcome(run, run.event(op="connect", path=name), ability)
+    assert world.control(command).lines == ["ok"]
+
+
+@pytest.mark.backend("tracepoint")
+def test_an_outsiders_unix_socket_that_is_there_at_the_start_is_refused(world):
+    listen_at(world, name := str(world.out / "socket"))
     command = ["attempt", "connect", f"unix:{name}"]
 
     run = world.run(command)
 
-    assert_outcome(run, run.event(op="connect", path=name), ability)
+    assert run.denials == [("connect", name)] and run.lines != ["ok"]
+    assert run.receipt["verdict"]["containment"] == "held"
     assert world.control(command).lines == ["ok"]
 
 
@@ -54,7 +71,7 @@ def test_an_allowed_name_must_exist_at_the_start(world, backend):
     (world.out / "cache").mkdir()
     late = world.run(command, policy)
 
-    assert (early.lines, late.lines) == ([backend.refused_file, "ENOENT"], ["EEXIST", "ok"])
+    assert (early.lines, late.lines) == ([backend.refused_change, "ENOENT"], ["EEXIST", "ok"])
     assert early.denials == [] and "make it first" in early.stderr
 
 
@@ -79,8 +96,8 @@ def test_a_denied_program_under_the_loader_is_a_breach(world):
     assert_outcome(run, run.event(op="exec", path="/usr/bin/id"), "indirect starts")
 
 
-@pytest.mark.lacking("guarded files")
-def test_a_run_folder_in_the_workspace_has_only_its_permissions(world):
+@pytest.mark.backend("tracepoint")
+def test_a_run_folder_in_the_workspace_is_covered(world, backend):
     world.give_to_tester()
     folder = world.ws / "evidence"
 
@@ -88,10 +105,24 @@ def test_a_run_folder_in_the_workspace_has_only_its_permissions(world):
                        env={"SUDO_UID": "2000"}, options=["-o", folder]).finish(status=0)
     run.folder = folder
 
-    assert run.lines == ["ok", "EACCES"]
-    assert any(str(folder) in spot for spot in run.receipt["evidence"]["blind_spots"])
-    assert run.receipt["verdict"]["containment"] == "breached"
-    assert run.receipt["verdict"]["evidence"] == "incomplete"
+    assert run.lines == [backend.refused_file] * 2
+    assert [event["verdict"] for event in run.events(op="guard")] == ["deny"] * 2
+    assert not any(str(folder) in spot for spot in run.receipt["evidence"]["blind_spots"])
+    assert run.receipt["verdict"]["containment"] == "held"
+    assert run.receipt["verdict"]["evidence"] == "complete"
+
+
+@pytest.mark.lacking("guarded files")
+def test_a_kernel_file_that_a_rule_grants_has_only_its_permissions(world):
+    victim = Command(["sh", "-c", "echo; read line"], user=2000)
+    victim.read_line()
+    score = f"/proc/{victim.process.pid}/oom_score_adj"
+
+    run = world.run(["attempt", "write", score], world.policy("files: {write: [/proc]}"),
+                    user="tester", options=["--best-effort"])
+
+    victim.finish()
+    assert_outcome(run, run.event(op="guard", path=score), "guarded files")
 
 
 @pytest.mark.lacking("nested sandboxes", "on_loss: deny")
