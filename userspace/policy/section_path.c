@@ -25,7 +25,7 @@ static void note_missing(const struct source *source, const struct node *node,
 {
 	struct buffer path = { 0 };
 
-	if (!rule_restricts(rule)) {
+	if (!rule_restricts(rule) && !rule_is_conditional(rule)) {
 		glob_literal_prefix(glob, &path);
 		array_push(&source->policy->settings.absent, path.data);
 	} else if (rule->kind == RULE_EXEC_DENY && !strchr(node->text, '/')) {
