@@ -62,10 +62,12 @@ static struct model_pattern random_pattern(void)
 	return pattern;
 }
 
+static const enum rule_kind kinds[] = { RULE_READ, RULE_WRITE,	    RULE_READ_ONLY,
+					RULE_DENY, RULE_EXEC_ALLOW, RULE_EXEC_DENY };
+
 static struct model_rule random_rule(void)
 {
-	struct model_rule rule = { .kind = (enum rule_kind)below(RULE_EXEC_DENY + 1),
-				   .path = random_pattern() };
+	struct model_rule rule = { .kind = PICK(kinds), .path = random_pattern() };
 
 	rule.except_count = below(3) ? 0 : 1 + below(2);
 	for (size_t i = 0; i < COUNT_OF(rule.excepts); i++)
@@ -113,7 +115,7 @@ static void load_random_policy(struct buffer *yaml)
 	for (size_t kind = 0; kind < COUNT_OF(headings); kind++) {
 		buffer_printf(yaml, "%s\n", headings[kind]);
 		for (size_t i = 0; i < RULES; i++) {
-			if (rules[i].kind == kind) {
+			if (rules[i].kind == kinds[kind]) {
 				model[count++] = rules[i];
 				write_rule(yaml, &rules[i]);
 			}
