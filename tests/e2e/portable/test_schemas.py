@@ -25,6 +25,9 @@ EXAMPLES = {
           write: [{path: a, recursive: true, except: [{path: a/b, recursive: false}]}]
           read_only: a
           deny: [a]
+          hide: [{path: a, except: [a/b]}]
+          repositories: [a]
+          except: [a, {path: a, recursive: false}]
         exec: {allow: [a], deny: [{path: a, args: [b]}]}
         network:
           allow: [self, {host: a.test, private: true, programs: [/a]}]
@@ -169,7 +172,7 @@ def test_the_stored_receipt_is_valid_also_with_keys_from_the_future():
     for path, value in positions(receipt):
         if isinstance(value, dict):
             schema.validate(replaced(receipt, path, value | {NONSENSE: 1}))
-    assert set(receipt) == set(schema.schema["properties"])
+    assert set(receipt) | {"protection"} == set(schema.schema["properties"])
     assert not schema.is_valid(replaced(receipt, ("verdict", "containment"), "fine"))
 
 
