@@ -330,8 +330,9 @@ def test_learn_fits_a_run_without_lsm_to_what_landlock_can_grant(record):
 
 
 def test_learn_proposes_no_credentials_and_no_way_out(record, place):
-    left_out = ["~/.ssh/id_work", "~/.aws/credentials", "/srv/app/.env", "/etc/shadow"]
-    record.do("read", *left_out, "~/.ssh/known_hosts", ".env.production",
+    left_out = ["~/.ssh/id_work", "~/.aws/credentials", "/srv/app/.env", "/etc/shadow",
+                ".env.production"]
+    record.do("read", *left_out, "~/.ssh/known_hosts", ".netrc",
               *(f"/srv/{folder}/{name}" for name in "abcde" for folder in ["app", "data"]))
     record.do("write", "~/.bashrc", "a.c")
     record.do("connect", "/run/docker.sock", protocol=3)
@@ -343,8 +344,26 @@ def test_learn_proposes_no_credentials_and_no_way_out(record, place):
         assert not place.allows(record.draft, f"read {path}") and f"read {path}: " in record.notes
     for words in "write ~/.bashrc", "connect unix:/run/docker.sock":
         assert not place.allows(record.draft, words) and words in record.notes
-    assert "a preset allows:\n#   read .env.production" in record.notes
-    assert len(record.refused(record.draft)) == 7
+    assert "a preset allows:\n#   read .netrc" in record.notes
+    assert len(record.refused(record.draft)) == 8
+
+
+def test_a_replay_knows_a_mask_and_a_file_that_the_run_made_from_the_secret(record, place):
+    record.facts = {"protection": {"as_committed": [str(place.ws / ".env.test")]}}
+    record.do("read", ".env", verdict="allow", rule="sworn:mask")
+    for op in "create", "write", "read":
+        record.do(op, "app/.env", verdict="allow", rule="sworn:own-file")
+    record.do("read", ".env.test", verdict="allow", rule="old.yaml:1")
+    record.do("read", "py/.env", verdict="allow", rule="old.yaml:1", flags="directory")
+    record.do("read", ".env.local", verdict="allow", rule="old.yaml:1")
+    record.do("write", ".env", verdict="deny", rule="sworn:mask")
+    policy = "files:\n write: [.]\n %s: ['**/.env*']"
+
+    status, report = record.test(policy % "hide")
+
+    assert (status, sorted((entry["op"], entry["path"]) for entry in report["refused"])) == (
+        1, [("read", str(place.ws / ".env.local")), ("write", str(place.ws / ".env"))])
+    assert record.refused(policy % "deny") == ["p.yaml:3"] * 8
 
 
 def test_a_run_cannot_win_a_credential_by_its_choice_of_names(record, place):
