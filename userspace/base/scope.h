@@ -16,7 +16,7 @@
 #define AUTO(release) __attribute__((cleanup(release##_at_exit)))
 
 /* For a struct held by value, whose `void release(type *)` frees its contents. */
-#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED(release) __attribute__((cleanup(release), unused))
 
 /* Hands a resource over, so that the scope no longer releases it. */
 #define MOVE(pointer)                                   \
