@@ -109,6 +109,20 @@ GLOBAL u32 rank_conditions(struct scratch *scratch, struct run *run, u32 rank)
 	return rank;
 }
 
+GLOBAL int is_anyones_mask(const struct coverage *coverage, const struct place *place)
+{
+	if (!coverage || !place || place->magic != TMPFS_MAGIC)
+		return false;
+	ROLLED
+	for (int i = 0; i < RUNS_PER_TASK; i++) {
+		const struct view *view = view_of(coverage->runs[i]);
+
+		if (view && view->mask_device == PEEK(struct super_block, place->sb, s_dev))
+			return true;
+	}
+	return false;
+}
+
 /* The warden may be in any of the process's pid namespaces. */
 GLOBAL int note_exit(const struct coverage *coverage, u64 pid)
 {

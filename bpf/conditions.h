@@ -45,6 +45,9 @@ INLINE bool is_mask(const struct place *place, const struct run *run)
 	return view && view->mask_device == PEEK(struct super_block, place->sb, s_dev);
 }
 
+/* The same for any of the runs that cover a process. */
+int is_anyones_mask(const struct coverage *coverage, const struct place *place);
+
 /* Remembers that the run itself put this file under a hidden name. */
 int own_hidden_file(struct run *run, u64 inode);
 

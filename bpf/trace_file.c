@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Calls on files, judged when they return. */
+#include "conditions.h"
 #include "file.h"
 #include "outcome.h"
 #include "trace.h"
@@ -154,7 +155,9 @@ GLOBAL int describe_move(struct scratch *scratch, struct label *label)
 	if (!scratch || !label)
 		return false;
 	shape = shape_of(label->call);
-	if (label->trace.error && scratch->at.sb != scratch->to.sb)
+	if (label->trace.error && scratch->at.sb != scratch->to.sb &&
+	    !is_anyones_mask(&label->coverage, &scratch->at) &&
+	    !is_anyones_mask(&label->coverage, &scratch->to))
 		return false;
 	/* Within one filesystem, this is Landlock or the run's mounts refusing the move. */
 	label->trace.refused |= label->trace.error == EXDEV;
@@ -191,11 +194,18 @@ INLINE bool reached_rules(int error)
 	       error == ENOTEMPTY || is_refusal_by_mount(error);
 }
 
+/* A device stands in for a denied file, and truncate() fails on it with this error. */
+INLINE bool cuts_a_device(const struct label *label)
+{
+	return label->trace.error == EINVAL && !is_open_call(label->call) &&
+	       shape_of(label->call)->op == OP_WRITE;
+}
+
 GLOBAL int trace_file_call(struct scratch *scratch, struct label *label)
 {
 	const struct call_shape *shape;
 
-	if (!scratch || !label || !reached_rules(label->trace.error))
+	if (!scratch || !label || !(reached_rules(label->trace.error) || cuts_a_device(label)))
 		return false;
 	shape = shape_of(label->call);
 	scratch->attempt = (struct record){ .op = shape->op, .action = shape->action };
@@ -207,6 +217,11 @@ GLOBAL int trace_file_call(struct scratch *scratch, struct label *label)
 		scratch->lookup.patience = SEARCH_FOR_DELETE;
 	if (!look_up_typed(scratch, shape->name ? call_argument(scratch, shape->name) : 0))
 		return false;
+	if (label->trace.error == EINVAL) {
+		if (!is_anyones_mask(&label->coverage, &scratch->at))
+			return false;
+		label->trace.refused = true;
+	}
 	/* A read-only mount answers before the name is looked up. */
 	if (label->trace.error == EROFS && shape->op == OP_DELETE && !label->trace.type)
 		return false;

@@ -102,7 +102,7 @@ GLOBAL int find_unix_name(struct scratch *scratch, struct label *label, u32 size
 		return UNIX_NAME_TYPED;
 	socket = scratch->endpoint.socket;
 	error = label->trace.error;
-	if (error && error != EACCES && error != EPERM && error != ECONNREFUSED)
+	if (error && error != EACCES && error != EPERM && error != ECONNREFUSED && error != EROFS)
 		return UNIX_NAME_TYPED;
 	if (label->trace.traced == TRACED_LISTEN)
 		return error ? UNIX_NAME_NONE : find_bound_name(scratch, socket);

@@ -22,6 +22,6 @@
 #define ANCESTORS_MAX 32 /* among which a rule with `programs` looks for its program */
 
 /* A compiled policy goes into the smallest of these sizes, in 32-bit cells, that holds it. */
-#define TABLE_CELLS_SMALL (1U << 15)
+#define TABLE_CELLS_SMALL (1U << 16)
 #define TABLE_CELLS_MEDIUM (1U << 18)
 #define TABLE_CELLS_LARGE (1U << 21)
