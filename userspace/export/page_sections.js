@@ -63,7 +63,7 @@ function attention() {
   addRemarks("ran_own", "wrote+ran");
   effects.secret_reads.forEach(read => add("secret read", code(read.path), read.actor, read.seq));
   listOf(effects.quarantined).forEach(entry =>
-    add("taken back", [entry.setting ? [code(entry.setting), " in "] : [], code(entry.path)].flat()));
+    add("taken back", [entry?.setting ? [code(entry.setting), " in "] : [], code(entry?.path)].flat()));
   listOf(effects.hidden_reads).forEach(read => add("hidden", code(read.path), read.actor, read.seq));
   effects.changed.filter(change => change.warning && !change.group).forEach(change =>
     add(change.change, [code(change.path), " ", tag(change.warning)], change.actor, change.seq));

@@ -13,7 +13,7 @@ from selenium.webdriver.common.keys import Keys
 from claims import lose
 from incident import MARKUP, fetch, hostile, incident, million_reads, text_of
 from run_folders import Host, varied_steps
-from test_show import Story
+from test_show import WS, Story
 
 pytestmark = pytest.mark.slow
 
@@ -106,6 +106,16 @@ def test_verdicts_and_gaps_come_first_and_then_the_rest(host: Host, browser: Bro
     assert browser.texts("#changes tbody tr")[4].startswith("modified scripts/clean.sh sed -i")
     assert "add ~/.ssh/id_ed25519 to files.read" in browser.texts("#denials tbody")[0]
     assert "api.example.test:443" in browser.texts("#connections tbody")[0]
+
+
+def test_what_was_taken_back_needs_a_look(host: Host, browser: Browser) -> None:
+    taken = [{"kind": "protected name", "path": f"{WS}/.mcp.json"},
+             {"kind": "git setting", "path": f"{WS}/.git/config", "setting": "core.pager"}]
+
+    browser.open(host, Story("agent").write(host, {"protection": {"quarantined": taken}}))
+
+    assert browser.texts("#verdicts tbody tr") == [
+        "taken back .mcp.json", "taken back core.pager in .git/config"]
 
 
 def test_connections_have_their_bytes_proxies_and_lookups(host: Host, browser: Browser) -> None:
