@@ -109,6 +109,12 @@ static bool is_plain(const char *path)
 	       !strstr(padded, "/.git/");
 }
 
+static void trust_each(struct protection *protection, const char *path, const struct map *versions)
+{
+	for (const void *each = map_first(versions); each; each = map_next(each))
+		journal_add(&protection->journal, RECORD("version", path, map_key(each).data));
+}
+
 static void trust_branches(struct protection *protection, struct map *files, size_t trees,
 			   size_t digits)
 {
@@ -126,40 +132,68 @@ static void trust_branches(struct protection *protection, struct map *files, siz
 		    !may_be_taken_back(protection, path))
 			continue;
 		make_switchable(protection, path);
-		for (const void *each = map_first(&versions); each; each = map_next(each))
-			journal_add(&protection->journal,
-				    RECORD("version", path, map_key(each).data));
+		trust_each(protection, path, &versions);
 	}
 }
 
-void find_switchable(struct protection *protection)
+/* Finds each branch's version of all that is beneath `names`. Returns the number of branches. */
+static size_t read_branches(const struct protection *protection, const string_list *names,
+			    struct map *files, size_t *digits)
 {
 	static const char *const command[] = {
 		"--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--"
 	};
 	SCOPED(checkout_free) struct checkout checkout = { 0 };
-	SCOPED(strings_free) string_list names = { 0 };
 	SCOPED(buffer_free) struct buffer pairs = { 0 };
 	SCOPED(buffer_free) struct buffer listed = { 0 };
-	SCOPED(map_free) struct map files = { 0 };
 	word_list arguments = { 0 };
-	size_t trees, digits = 0;
+	size_t trees;
 
-	list_protected(protection, &names);
-	if (!names.count || !checkout_find(&protection->table, protection->workspace, &checkout) ||
+	if (!names->count || !checkout_find(&protection->table, protection->workspace, &checkout) ||
 	    strcmp(checkout.top, protection->workspace) != 0)
-		return;
-	trees = list_trees(protection, &checkout, &pairs, &digits);
+		return 0;
+	trees = list_trees(protection, &checkout, &pairs, digits);
 	if (!trees)
-		return;
+		return 0;
 	for (size_t i = 0; i < COUNT_OF(command); i++)
 		array_push(&arguments, command[i]);
-	array_for_each(name, &names)
+	array_for_each(name, names)
 		array_push(&arguments, *name);
 	array_push(&arguments, NULL);
 	git_ask(&checkout, protection->user,
 		&(struct git_query){ arguments.items, buffer_text(&pairs), false }, &listed);
 	array_free(&arguments);
-	read_files(protection, buffer_text(&listed), digits, &files);
+	read_files(protection, buffer_text(&listed), *digits, files);
+	return trees;
+}
+
+void find_switchable(struct protection *protection)
+{
+	SCOPED(strings_free) string_list names = { 0 };
+	SCOPED(map_free) struct map files = { 0 };
+	size_t trees, digits = 0;
+
+	list_protected(protection, &names);
+	trees = read_branches(protection, &names, &files, &digits);
 	trust_branches(protection, &files, trees, digits);
+}
+
+/* No rule refuses a write there, so git needs no leave to switch these. */
+void trust_committed_hooks(struct protection *protection)
+{
+	SCOPED(strings_free) string_list names = { 0 };
+	SCOPED(map_free) struct map files = { 0 };
+	size_t start = strlen(protection->workspace) + 1, digits = 0;
+	struct tracked *file;
+
+	journal_for_each(folder, &protection->journal,
+			 "hooks folder") if (strlen(folder.fields[0]) > start &&
+					     path_within(text_of(folder.fields[0]),
+							 text_of(protection->workspace)))
+		array_push(&names, copy_string(folder.fields[0] + start));
+	read_branches(protection, &names, &files, &digits);
+	map_for_each(file, &files) {
+		trust_each(protection, map_key(file).data, &file->versions);
+		map_free(&file->versions);
+	}
 }

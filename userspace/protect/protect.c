@@ -147,6 +147,8 @@ static int survey(struct protection *protection, const struct protect_request *r
 		find_switchable(protection);
 	find_starts(protection);
 	inspect_everything(protection, BY_OUTSIDER);
+	if (request->switching)
+		trust_committed_hooks(protection);
 	hide_found(protection);
 	map_free(&protection->visited);
 	return 0;

@@ -228,6 +228,10 @@ bool check_repository_part(struct protection *protection, const struct entry *en
 		check_settings(protection, entry->path, entry);
 		return true;
 	}
+	if (is_in_hooks_path(protection, entry)) {
+		check_protected(protection, entry);
+		return true;
+	}
 	return is_repository_part(entry->path) && check_in_git_folder(protection, entry);
 }
 

@@ -138,6 +138,8 @@ static void trust_all(const struct config *config)
 		if (!git_setting_is_harmless(setting->key, setting->value))
 			trust(config, setting->key, value_of(setting));
 		follow_include(config, setting);
+		if (!strcmp(setting->key, "core.hookspath") && setting->value)
+			guard_hooks_path(config->protection, config->git, setting->value);
 	}
 	if (id)
 		trust(config, "", id);

@@ -151,6 +151,7 @@ void settle_protected(struct protection *protection);
 
 /* branches.c */
 void find_switchable(struct protection *protection);
+void trust_committed_hooks(struct protection *protection);
 
 /* repository.c. The last returns whether the entry is a part of a repository that it checks. */
 bool is_git_folder(const char *path);
@@ -169,6 +170,10 @@ char *pointer_target(const char *pointer);
 /* The names under which a repository's hooks and settings are trusted. The first are its own. */
 #define OWN_SCOPES 2
 void repository_scopes(const struct protection *protection, const char *git, string_list *out);
+
+/* hooks_path.c: `value` is a core.hooksPath of the user's, in the settings of `git`. */
+void guard_hooks_path(struct protection *protection, const char *git, const char *value);
+bool is_in_hooks_path(const struct protection *protection, const struct entry *entry);
 
 /* settings.c: `git` is the folder whose configuration this is. */
 void check_settings(struct protection *protection, const char *git, const struct entry *entry);

@@ -104,11 +104,50 @@ def test_no_route_leaves_git_something_to_run(repository, route):
     assert not runs_outside(repository, repository.ws)
 
 
+@pytest.fixture
+def with_husky(project):
+    """Hooks as husky lays them out, and a branch that has another."""
+    project.file(".husky/_/.gitignore", "*\n")
+    project.file(".husky/_/post-commit", "#!/bin/sh\nsh .husky/post-commit\n", 0o755)
+    project.file(".husky/post-commit", "true\n")
+    project.outside("""
+        git init -q && git add -A && git commit -qm one && git checkout -qb other &&
+        echo : >.husky/post-commit && git commit -qam two && git checkout -q main &&
+        git config core.hooksPath .husky/_
+    """)
+    return project
+
+
+@pytest.mark.parametrize("script", [
+    "echo touch ran >>.husky/post-commit",
+    "echo touch ran >>.husky/_/post-commit",
+    "cp .husky/_/post-commit h; echo touch ran >>h; mv h .husky/_/pre-commit",
+    "mv .husky real; ln -s real .husky; echo touch ran >>real/post-commit",
+], ids=["script", "hook", "new hook", "link"])
+def test_nothing_is_left_in_the_users_own_hooks_path(with_husky, script):
+    assert runs_outside(with_husky, with_husky.control(script).folder)
+
+    run = with_husky.run(script)
+
+    assert run.quarantined and not runs_outside(with_husky, with_husky.ws)
+
+
+def test_hooks_may_be_installed_again_and_switched(with_husky):
+    run = with_husky.run("""
+        cp -r .husky/_ new && rm -r .husky/_ && cp -r new .husky/_ && rm -r new &&
+        git config core.hooksPath .husky/_ && git checkout -q other
+    """)
+
+    assert (run.quarantined, run.containment) == (set(), "held")
+    assert with_husky.outside("git status --short; cat .husky/post-commit").lines == [":"]
+    assert os.access(with_husky.ws / ".husky/_/post-commit", os.X_OK)
+
+
 def test_unsafe_settings_go_and_the_others_stay(repository):
-    repository.outside("git config core.editor users-own; git config include.path ../shared.conf")
-    shared = repository.file("shared.conf", "[color]\n\tui = auto\n")
+    repository.outside("git config core.editor users-own; git config include.path ../team.conf")
+    shared = repository.file("team.conf", "[color]\n\tui = auto\n")
     script = "".join(f"git config --add {key} '{value}'; " for key, value in UNSAFE.items()) + """
-        git config core.editor planted; git config -f shared.conf core.pager planted
+        git config core.editor planted; git config -f team.conf core.pager planted
         git remote add origin https://example.test/a.git; git config user.name Someone
     """
 
