@@ -76,6 +76,8 @@ static const struct refusal refusals[] = {
 	{ CALL(add_key, 286, 309) },
 	{ CALL(request_key, 287, 310) },
 	{ CALL(keyctl, 288, 311) },
+	/* A handle reaches a file without passing the mount that covers it. */
+	{ CALL(open_by_handle_at, 342, 371) },
 	{ REQUEST(TIOCSTI) },
 	{ REQUEST(TIOCLINUX) },
 	{ REQUEST(TIOCSETD) },

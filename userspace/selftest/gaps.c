@@ -25,7 +25,7 @@ static const struct gap gaps[] = {
 	{ "naming every refusal", UNRECORDED, 0,
 	  "proc-pid-root proc-pid-fd proc-environ collector-memory interpreter socket-link "
 	  "exec-link file-handle source-route-message routing-message interface module "
-	  "module-file" },
+	  "module-file witness-parent" },
 	{ "unseen calls", UNSEEN, 0, "received-file received-socket sigio prlimit renice" },
 };
 

@@ -86,6 +86,9 @@ def test_without_lsm_exactly_the_known_gaps_are_open(world, backend, user):
     assert len(found.pop("held")) > 55 and found == {}
     # In the run these fail with no refusal's errno: there is no io_uring, no mount and no clone3.
     unavailable = {"cgroup-clone", "routing-batch"}
+    # Root can look into the stand-in for the run folder, which was made before there was a log.
+    if user == "root":
+        unavailable |= {"log-read", "log-write"}
     # Where a mount covers the socket, the link to it cannot even be made.
     if not backend.has("socket paths"):
         unavailable.add("socket-link")
