@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -39,6 +39,10 @@ NO_LSM_FILES = """
     calls doctor hidden_files mounts names selftest taking_back tracepoint tracepoint_limits
     tracepoint_watch
 """.split()
+
+# The longest suite takes several boots, so that it uses every core, and so that little is repeated
+# when the emulator has to start a guest again.
+LONGEST, PARTS = "6.12", 4
 
 # Looking for plug-ins and compiling modules would each cost an emulated guest many seconds.
 PYTHON_SETTINGS = {
@@ -84,6 +88,7 @@ TIERS = {
 class Choice:
     tier: Tier
     select: str
+    part: int = 0  # From 1 to PARTS, or 0 for the whole suite.
 
 
 @dataclass
@@ -161,9 +166,9 @@ def fuzz(choice: Choice) -> Tally:
     return Tally(len(names) - len(failed), failed)
 
 
-def pytest_command(suite: str, choice: Choice, *paths: str) -> list[str]:
-    return [*PYTEST, *(f"tests/e2e/{path}" for path in paths), f"--junitxml={report_of(suite)}",
-            "--no-header", "-m", choice.tier.markers[suite],
+def pytest_command(suite: str, choice: Choice, *paths: str, report: str = "") -> list[str]:
+    return [*PYTEST, *(f"tests/e2e/{path}" for path in paths),
+            f"--junitxml={report_of(report or suite)}", "--no-header", "-m", choice.tier.markers[suite],
             *(["-v", "-k", choice.select] if choice.select else ["-q", "--durations=5"])]
 
 
@@ -184,7 +189,12 @@ def in_guest(suite: str, series: str, kernel_args: str, command: list[str]) -> T
 
 
 def with_lsm(series: str, choice: Choice) -> Tally:
-    return in_guest(series, series, KERNEL_ARGS[series], pytest_command(series, choice, "kernel"))
+    name, paths = series, ["kernel"]
+    if choice.part:
+        files = sorted(Path("tests/e2e/kernel").glob("test_*.py"))[choice.part - 1::PARTS]
+        name, paths = f"{series}-{choice.part}", [f"kernel/{file.name}" for file in files]
+    command = pytest_command(series, choice, *paths, report=name)
+    return in_guest(name, series, KERNEL_ARGS[series], command)
 
 
 def without_lsm(choice: Choice) -> Tally:
@@ -233,6 +243,12 @@ def timed(suite: str, choice: Choice) -> tuple[Tally, float]:
     return tally, time.monotonic() - start
 
 
+def jobs_of(suite: str, choice: Choice) -> dict[str, tuple[str, Choice]]:
+    if suite != LONGEST or choice.select:
+        return {suite: (suite, choice)}
+    return {f"{suite}-{part}": (suite, replace(choice, part=part)) for part in range(1, PARTS + 1)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
@@ -246,8 +262,9 @@ def main() -> int:
 
     os.chdir(CHECKOUT)
     REPORTS.mkdir(parents=True, exist_ok=True)
+    jobs = {name: job for suite in suites for name, job in jobs_of(suite, choice).items()}
     with ThreadPoolExecutor(CORES) as pool:
-        results = dict(zip(suites, pool.map(partial(timed, choice=choice), suites)))
+        results = dict(zip(jobs, pool.map(lambda job: timed(*job), jobs.values())))
 
     for suite, (tally, seconds) in results.items():
         total = tally.passed + len(tally.failed)
