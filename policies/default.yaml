@@ -25,7 +25,9 @@ files:
     # What would run later, outside the sandbox. `git init` may still make the folder and samples.
     - path: ["{.,**}/.git/hooks", .git/modules/**/hooks, "${GIT_SHARED}/hooks"]
       except:
-        path: ["**/.git/hooks/{.,*.sample}", ".git/modules/**/hooks/{.,*.sample}"]
+        path:
+          - "**/.git/hooks/{.,*.sample,.*.sample.*}"   # the last is rsync's, while it copies
+          - ".git/modules/**/hooks/{.,*.sample}"
         recursive: false
     - ${GIT_WORKTREE}/{gitdir,commondir}
     - "{.,~}/.claude/{settings.json,settings.local.json,hooks}"

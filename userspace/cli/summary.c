@@ -219,7 +219,8 @@ static void tell_background(struct page *page)
 
 		add_page_path(&text, page, json_text(entry));
 		buffer_add_string(&text, " is allowed, and did not exist at the start");
-		if (fact(page->receipt, "runtime", "landlock_abi"))
+		if (fact(page->receipt, "runtime", "landlock_abi") &&
+		    !is_in_private_folder(&page->history->protection, json_text(entry)))
 			buffer_add_string(&text, "; for Landlock, make it first");
 		page_line(page, SECTION_CAVEATS,
 			  (struct item){ "absent", TONE_ROUTINE, text.data, 1 });

@@ -231,6 +231,17 @@ static void tell_denials(struct page *page)
 	page_if_empty(page, SECTION_DENIED, "nothing");
 }
 
+static const char *cause_of(int result, bool landlock)
+{
+	if (result == EBUSY)
+		return ": it has a mount on it, and cannot be removed or replaced";
+	if (result == EROFS)
+		return landlock ? ": a read-only mount, or it cannot be granted without BPF LSM"
+				: ": a read-only mount, not the policy";
+	return landlock ? ": ordinary permissions, or Landlock cannot grant it"
+			: ": ordinary permissions, not the policy";
+}
+
 /* These look like denials to the user, and no change of policy would help. */
 static void tell_permission_errors(struct page *page)
 {
@@ -242,11 +253,10 @@ static void tell_permission_errors(struct page *page)
 
 		add_target(&text, page, &tally->first);
 		add_actor(&text, page, tally);
-		buffer_add_string(&text,
-				  landlock ? ": ordinary permissions, or Landlock cannot grant it"
-					   : ": ordinary permissions, not the policy");
+		buffer_add_string(&text, cause_of(tally->first.result, landlock));
 		page_line(page, SECTION_CAVEATS,
-			  (struct item){ "EACCES", TONE_ROUTINE, text.data, 1 });
+			  (struct item){ strerrorname_np(tally->first.result), TONE_ROUTINE,
+					 text.data, 1 });
 	}
 }
 

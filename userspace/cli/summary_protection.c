@@ -26,14 +26,34 @@ static void add_advice(struct buffer *out, const struct page *page, const char *
 	buffer_printf(out, " to %s", list);
 }
 
+static void tell_how_to_show(struct page *page, struct text path, const json_t *hidden)
+{
+	SCOPED(buffer_free) struct buffer fix = { 0 };
+	struct text rule = json_text(json_object_get(hidden, "rule"));
+	bool users = rule.size && !is_preset_rule(rule);
+
+	add_advice(&fix, page, "to show it", path, users ? "the except of rule " : "files.except");
+	if (users)
+		add_for_terminal(&fix, rule);
+	page_continue(page, SECTION_HIDDEN, fix.data);
+}
+
+static void tell_kept_from_git(struct page *page, struct text path)
+{
+	SCOPED(buffer_free) struct buffer text = { 0 };
+
+	add_page_path(&text, page, path);
+	buffer_add_string(&text, " to git, which might have recorded the mask in its place");
+	page_line(page, SECTION_HIDDEN, (struct item){ "refused", TONE_WARNING, text.data, 1 });
+	tell_how_to_show(page, path, find_entry(page, "hidden", path));
+}
+
 static void tell_hidden(struct page *page, const struct tally *tally)
 {
 	SCOPED(buffer_free) struct buffer text = { 0 };
-	SCOPED(buffer_free) struct buffer fix = { 0 };
 	struct text path = tally->first.path;
 	const json_t *hidden = find_entry(page, "hidden", path);
 	const json_t *link = find_entry(page, "hidden_links", path);
-	struct text rule = json_text(json_object_get(hidden, "rule"));
 
 	if (link)
 		path = json_text(json_object_get(link, "link"));
@@ -43,11 +63,7 @@ static void tell_hidden(struct page *page, const struct tally *tally)
 					 ? ", which got it as committed"
 					 : ", which got it empty");
 	page_line(page, SECTION_HIDDEN, (struct item){ "read", TONE_WARNING, text.data, 1 });
-	add_advice(&fix, page, "to show it", path,
-		   !rule.size || is_preset_rule(rule) ? "files.except" : "the except of rule ");
-	if (rule.size && !is_preset_rule(rule))
-		add_for_terminal(&fix, rule);
-	page_continue(page, SECTION_HIDDEN, fix.data);
+	tell_how_to_show(page, path, hidden);
 }
 
 static void tell_quarantined(struct page *page, const json_t *entry)
@@ -146,6 +162,8 @@ void summarize_protection(struct page *page)
 
 	json_array_foreach(fact(page->receipt, "protection", "failures"), i, entry)
 		tell_failure(page, entry);
+	json_array_foreach(fact(page->receipt, "protection", "kept_from_git"), i, entry)
+		tell_kept_from_git(page, json_text(json_object_get(entry, "path")));
 	map_for_each(tally, &page->history->hidden_reads)
 		tell_hidden(page, tally);
 	json_array_foreach(fact(page->receipt, "protection", "unshared"), i, entry)

@@ -159,7 +159,6 @@ static const struct rule {
 	{ "core", "commentchar|commentstring", .values = "?|auto" },
 	/* Older versions of git run this value whatever it is, and `yes` would never end. */
 	{ "core", "fsmonitor", .values = "true|" NO },
-	{ "core", "hookspath", .values = "/dev/null" },
 	{ "core", "pager", .values = PAGERS },
 	{ "core", "protecthfs|protectntfs", .values = YES },
 	{ "core", "sharedrepository",

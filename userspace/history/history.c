@@ -291,6 +291,11 @@ static void check_missed(struct history *history, const struct event *event)
 		tally_add(&history->missed_in_private, event->path, event, &history->pool);
 }
 
+static bool looks_like_a_denial(int result)
+{
+	return result == EACCES || result == EROFS || result == EBUSY;
+}
+
 static void add_attempt(struct history *history, const struct event *event, bool refused)
 {
 	struct counts *counts = &history->counts;
@@ -307,7 +312,7 @@ static void add_attempt(struct history *history, const struct event *event, bool
 		check_missed(history, event);
 	if (refused || event->verdict == VERDICT_WOULD_DENY)
 		add_denial(history, event);
-	else if (event->verdict == VERDICT_NONE && event->result == EACCES)
+	else if (event->verdict == VERDICT_NONE && looks_like_a_denial(event->result))
 		tally_target(history, &history->permission_errors, event);
 }
 

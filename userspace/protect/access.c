@@ -176,3 +176,13 @@ bool is_being_written(const char *path)
 
 	return file >= 0 && fcntl(file, F_SETLEASE, F_RDLCK) && errno == EAGAIN;
 }
+
+void user_create_parents(const char *path)
+{
+	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		AUTO_FREE char *folder = copy_bytes(path, (size_t)(slash - path));
+
+		if (!user_type(folder))
+			user_create(folder, S_IFDIR | 0755, text_of(NULL));
+	}
+}

@@ -33,6 +33,9 @@ bool is_being_written(const char *path);
 /* Makes a new file, link or folder, as the type in `mode` says. */
 int user_create(const char *path, mode_t mode, struct text content);
 
+/* Makes the folders that lead to `path`, as far as it can. */
+void user_create_parents(const char *path);
+
 /* Removes anything but a folder that is not empty. */
 int user_remove(const char *path);
 

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: Apache-2.0
 /*
- * Finds the protected files that differ between the workspace's branches. A checkout has to replace
- * those, so git may write them, and each version that a branch has at the start is trusted.
+ * Finds the protected files that differ between the workspace's branches or recent commits. A
+ * checkout or a rebase has to replace those, so git may write them, and each version that git has
+ * at the start is trusted.
  */
 #include "protect/query.h"
 #include "protect/state.h"
 
 /* The most recently changed. */
 #define BRANCHES_MAX 1000
+#define COMMITS_MAX "1000"
 
 typedef ARRAY(const char *) word_list;
 
@@ -59,26 +61,37 @@ static size_t list_trees(const struct protection *protection, const struct check
 	return count;
 }
 
-/* Each file is ":MODE MODE ID ID A", a NUL, its name and a NUL. A line before it may name trees. */
-static void read_files(const struct protection *protection, struct text rest, size_t digits,
-		       struct map *files)
+static void add_version(struct tracked *file, const char *mode, const char *id, size_t digits)
 {
-	size_t modes = strlen(":000000 100644 ");
+	AUTO_FREE char *version = format_string(
+		"%s%.*s", strncmp(mode, "12", 2) != 0 ? "" : "link ", (int)digits, id);
+
+	intern(&file->versions, text_of(strncmp(mode, "00", 2) != 0 ? version : "none"));
+}
+
+/*
+ * Each file is ":MODE MODE ID ID STATUS", a NUL, its name and a NUL. A line before it may name
+ * trees. The first mode and id say what a commit changed, and nothing for a whole tree.
+ */
+static void read_files(const struct protection *protection, struct text rest, size_t digits,
+		       bool of_commits, struct map *files)
+{
+	size_t mode = strlen("100644 "), ids = 1 + 2 * mode;
 	struct text fields, name;
 
 	while (text_next_item(&rest, &fields) && text_next_item(&rest, &name)) {
 		const char *start = strchr(fields.data, ':');
 		AUTO_FREE char *path = child_path(protection->workspace, name.data);
-		AUTO_FREE char *version = NULL;
 		struct tracked *file;
 
-		if (!start || strlen(start) < modes + 2 * digits + 1)
+		if (!start || strlen(start) < ids + 2 * digits + 1)
 			return;
-		version = format_string("%s%.*s", strncmp(start + 8, "12", 2) != 0 ? "" : "link ",
-					(int)digits, start + modes + digits + 1);
 		file = map_get(files, text_of(path), sizeof(*file));
-		intern(&file->versions, text_of(version));
-		file->trees++;
+		add_version(file, start + 1 + mode, start + ids + digits + 1, digits);
+		if (of_commits)
+			add_version(file, start + 1, start + ids, digits);
+		else
+			file->trees++;
 	}
 }
 
@@ -136,17 +149,51 @@ static void trust_branches(struct protection *protection, struct map *files, siz
 	}
 }
 
-/* Finds each branch's version of all that is beneath `names`. Returns the number of branches. */
+/* `lines` name commits, or pairs of trees. */
+static void ask_differences(const struct protection *protection, const struct checkout *checkout,
+			    const string_list *names, struct text lines, struct buffer *out)
+{
+	static const char *const command[] = { "--literal-pathspecs",
+					       "diff-tree",
+					       "--stdin",
+					       "--no-commit-id",
+					       "--root",
+					       "-m",
+					       "-r",
+					       "-z",
+					       "--" };
+	word_list arguments = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(command); i++)
+		array_push(&arguments, command[i]);
+	array_for_each(name, names)
+		array_push(&arguments, *name);
+	array_push(&arguments, NULL);
+	git_ask(checkout, protection->user, &(struct git_query){ arguments.items, lines, false },
+		out);
+	array_free(&arguments);
+}
+
+static void read_commits(const struct protection *protection, const struct checkout *checkout,
+			 const string_list *names, size_t digits, struct map *files)
+{
+	static const char *const arguments[] = { "rev-list", "--all", "-n", COMMITS_MAX, NULL };
+	SCOPED(buffer_free) struct buffer commits = { 0 };
+	SCOPED(buffer_free) struct buffer listed = { 0 };
+
+	git_ask(checkout, protection->user, &(struct git_query){ .arguments = arguments },
+		&commits);
+	ask_differences(protection, checkout, names, buffer_text(&commits), &listed);
+	read_files(protection, buffer_text(&listed), digits, true, files);
+}
+
+/* Finds git's versions of all that is beneath `names`. Returns the number of branches. */
 static size_t read_branches(const struct protection *protection, const string_list *names,
 			    struct map *files, size_t *digits)
 {
-	static const char *const command[] = {
-		"--literal-pathspecs", "diff-tree", "--stdin", "-r", "-z", "--"
-	};
 	SCOPED(checkout_free) struct checkout checkout = { 0 };
 	SCOPED(buffer_free) struct buffer pairs = { 0 };
 	SCOPED(buffer_free) struct buffer listed = { 0 };
-	word_list arguments = { 0 };
 	size_t trees;
 
 	if (!names->count || !checkout_find(&protection->table, protection->workspace, &checkout) ||
@@ -155,15 +202,11 @@ static size_t read_branches(const struct protection *protection, const string_li
 	trees = list_trees(protection, &checkout, &pairs, digits);
 	if (!trees)
 		return 0;
-	for (size_t i = 0; i < COUNT_OF(command); i++)
-		array_push(&arguments, command[i]);
-	array_for_each(name, names)
-		array_push(&arguments, *name);
-	array_push(&arguments, NULL);
-	git_ask(&checkout, protection->user,
-		&(struct git_query){ arguments.items, buffer_text(&pairs), false }, &listed);
-	array_free(&arguments);
-	read_files(protection, buffer_text(&listed), *digits, files);
+	ask_differences(protection, &checkout, names, buffer_text(&pairs), &listed);
+	read_files(protection, buffer_text(&listed), *digits, false, files);
+	/* Most projects track no such file, and their start is spared this. */
+	if (map_count(files))
+		read_commits(protection, &checkout, names, *digits, files);
 	return trees;
 }
 

@@ -23,6 +23,15 @@ static u32 allowed_on(const struct protection *protection, const struct entry *e
 		     : allowed;
 }
 
+/* git may switch it, or it leads to a name in `files.except`. The warden checks what is written. */
+static bool must_stay_writable(const struct protection *protection, const struct entry *entry)
+{
+	return journal_has(&protection->journal, RECORD("switchable", entry->path)) ||
+	       (entry->type == S_IFDIR &&
+		is_reversible(protection, entry->match.ranks[ACCESS_WRITE]) &&
+		journal_has(&protection->journal, RECORD("way to except", entry->path)));
+}
+
 u32 cover_for(const struct protection *protection, const struct entry *entry)
 {
 	u32 allowed, missing;
@@ -37,8 +46,7 @@ u32 cover_for(const struct protection *protection, const struct entry *entry)
 		return COVER_DENY;
 	if (missing & MAY_READ)
 		return entry->type == S_IFLNK ? COVER_READ_ONLY : COVER_DENY;
-	if (missing & MAY_WRITE &&
-	    journal_has(&protection->journal, RECORD("switchable", entry->path)))
+	if (missing & MAY_WRITE && must_stay_writable(protection, entry))
 		missing &= ~MAY_WRITE;
 	return (missing & MAY_WRITE ? COVER_READ_ONLY : 0) |
 	       (missing & MAY_EXEC ? COVER_NO_EXEC : 0);

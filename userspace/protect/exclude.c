@@ -48,26 +48,122 @@ static int open_copy(const char *copy, int flags)
 	return open(copy, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
 }
 
-static int mount_copy(struct protection *protection, const char *real, const char *copy)
+/* Gives the copy the real file's bytes, and notes what those were. */
+static int fill_copy(struct protection *protection, const char *real, const char *copy)
 {
 	SCOPED(buffer_free) struct buffer content = { 0 };
+	AUTO_FREE char *version = NULL;
+	AUTO_FREE char *size = NULL;
 	AUTO_FD int file = -1;
-	AUTO_FREE char *version = version_of(real, 64);
 	struct stat status;
 	int err = user_read(real, &status, &content);
 
 	/* `git init` may still be writing it, and its close will bring the warden back here. */
 	if (err || !S_ISREG(status.st_mode) || is_being_written(real))
 		return err ? err : -EINVAL;
-	journal_renew(&protection->journal, RECORD("exclude", real, version));
+	version = git_blob_id(buffer_text(&content), 64);
+	size = format_string("%zu", content.size);
+	journal_renew(&protection->journal, RECORD("exclude", real, version, size));
 	file = open_copy(copy, O_WRONLY | O_CREAT | O_TRUNC);
-	err = journal_flush(&protection->journal) ?: write_all(file, buffer_text(&content));
-	if (!err) {
-		SCOPED(override_end) bool overriding = override_begin(true);
+	return journal_flush(&protection->journal) ?: write_all(file, buffer_text(&content));
+}
 
-		err = view_bind(&protection->view, copy, real, 0);
+static int mount_copy(struct protection *protection, const char *real, const char *copy)
+{
+	int err = fill_copy(protection, real, copy);
+	SCOPED(override_end) bool overriding = override_begin(true);
+
+	return err ? err : view_bind(&protection->view, copy, real, 0);
+}
+
+static void add_unmarked(struct buffer *out, struct text rest)
+{
+	const char *mark, *end;
+
+	while ((mark = memmem(rest.data, rest.size, MARK, strlen(MARK))) &&
+	       (end = memchr(mark + strlen(MARK), '\n',
+			     rest.size - (size_t)(mark - rest.data) - strlen(MARK)))) {
+		buffer_add(out, rest.data, (size_t)(mark - rest.data));
+		rest = (struct text){ end + 1, rest.size - (size_t)(end + 1 - rest.data) };
 	}
-	return err;
+	buffer_add_text(out, rest);
+}
+
+/* What the real file was when the copy was last filled. */
+struct original {
+	const char *version;
+	size_t size;
+};
+
+static void find_originals(const struct protection *protection, struct map *out)
+{
+	journal_for_each(record, &protection->journal, "exclude")
+	{
+		struct original *original =
+			map_get(out, text_of(record.fields[0]), sizeof(*original));
+
+		*original =
+			(struct original){ record.fields[1], strtoul(record.fields[2], NULL, 10) };
+	}
+}
+
+static bool has_changed(const struct original *original)
+{
+	AUTO_FREE char *now = version_of(map_key(original).data, 64);
+
+	return strcmp(now, original->version) != 0;
+}
+
+static bool starts_as(struct text content, const struct original *original)
+{
+	AUTO_FREE char *id =
+		content.size < original->size
+			? NULL
+			: git_blob_id((struct text){ content.data, original->size }, 64);
+
+	return id && !strcmp(id, original->version);
+}
+
+/* If somebody else has changed the real file too, the lines of both are kept. */
+static void write_back(const struct protection *protection, const struct original *original)
+{
+	SCOPED(buffer_free) struct buffer copied = { 0 };
+	SCOPED(buffer_free) struct buffer written = { 0 };
+	const char *real = map_key(original).data;
+	AUTO_FREE char *copy = copy_path(protection, real);
+	AUTO_FD int file = open_copy(copy, O_RDONLY);
+	AUTO_FD int target = -1;
+	bool extended;
+	size_t start;
+
+	if (read_all(file, CONTENT_BYTES_MAX, &copied) || !copied.size)
+		return;
+	add_unmarked(&written, buffer_text(&copied));
+	extended = starts_as(buffer_text(&written), original);
+	start = extended ? original->size : 0;
+	if (extended && start == written.size)
+		return;
+	target = user_open_file(
+		real, O_WRONLY | (extended || has_changed(original) ? O_APPEND : O_TRUNC));
+	write_all(target, (struct text){ written.data + start, written.size - start });
+}
+
+/* The run is to see what its user adds to the real file meanwhile. */
+static void refresh_copies(struct protection *protection)
+{
+	SCOPED(map_free) struct map originals = { 0 };
+	const struct original *original;
+
+	find_originals(protection, &originals);
+	map_for_each(original, &originals) {
+		const char *real = map_key(original).data;
+		AUTO_FREE char *copy = copy_path(protection, real);
+
+		if (user_type(real) != S_IFREG || !has_changed(original) || is_being_written(real))
+			continue;
+		write_back(protection, original);
+		fill_copy(protection, real, copy);
+	}
 }
 
 /* If this fails, the gate still keeps git from reading the masks. */
@@ -123,6 +219,7 @@ void exclude_masks(struct protection *protection, bool unless_ignored)
 	const struct mask *mask;
 
 	protection->excludes_stale = false;
+	refresh_copies(protection);
 	map_for_each(mask, &protection->masks) {
 		SCOPED(checkout_free) struct checkout checkout = { 0 };
 		const char *path = map_key(mask).data, *name;
@@ -141,52 +238,16 @@ void exclude_masks(struct protection *protection, bool unless_ignored)
 		exclude_group(protection, group, unless_ignored);
 }
 
-static void add_unmarked(struct buffer *out, struct text rest)
-{
-	const char *mark, *end;
-
-	while ((mark = memmem(rest.data, rest.size, MARK, strlen(MARK))) &&
-	       (end = memchr(mark + strlen(MARK), '\n',
-			     rest.size - (size_t)(mark - rest.data) - strlen(MARK)))) {
-		buffer_add(out, rest.data, (size_t)(mark - rest.data));
-		rest = (struct text){ end + 1, rest.size - (size_t)(end + 1 - rest.data) };
-	}
-	buffer_add_text(out, rest);
-}
-
-static void write_back(struct protection *protection, const char *real, const char *before)
-{
-	SCOPED(buffer_free) struct buffer copied = { 0 };
-	SCOPED(buffer_free) struct buffer written = { 0 };
-	AUTO_FREE char *copy = copy_path(protection, real);
-	AUTO_FREE char *now = version_of(real, 64);
-	AUTO_FREE char *id = NULL;
-	AUTO_FD int file = open_copy(copy, O_RDONLY);
-	AUTO_FD int target = -1;
-
-	if (read_all(file, CONTENT_BYTES_MAX, &copied) || !copied.size)
-		return;
-	add_unmarked(&written, buffer_text(&copied));
-	id = git_blob_id(buffer_text(&written), 64);
-	if (!strcmp(id, before))
-		return;
-	/* If somebody else has changed it too, the lines of both are kept. */
-	target = user_open_file(real, O_WRONLY | (strcmp(now, before) != 0 ? O_APPEND : O_TRUNC));
-	write_all(target, buffer_text(&written));
-}
-
 void exclude_write_back(struct protection *protection)
 {
-	SCOPED(map_free) struct map newest = { 0 };
-	const char **version;
+	SCOPED(map_free) struct map originals = { 0 };
+	const struct original *original;
 
-	journal_for_each(record, &protection->journal, "exclude") *
-		(const char **)map_get(&newest, text_of(record.fields[0]), sizeof(char *)) =
-		record.fields[1];
-	map_for_each(version, &newest) {
-		AUTO_FREE char *copy = copy_path(protection, map_key(version).data);
+	find_originals(protection, &originals);
+	map_for_each(original, &originals) {
+		AUTO_FREE char *copy = copy_path(protection, map_key(original).data);
 
-		write_back(protection, map_key(version).data, *version);
+		write_back(protection, original);
 		SCOPED(override_end) bool overriding = override_begin(true);
 		unlink(copy);
 	}

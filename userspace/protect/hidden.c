@@ -98,16 +98,16 @@ static bool next_blob(struct text *rest, struct text *blob)
 	return found && !strncmp(kind, " blob\n", 6);
 }
 
-/* HEAD is asked, and not the index, in which a run can claim that a file is unchanged. */
-static void ask_head(const struct protection *protection, const struct checkout *checkout,
-		     const string_list *paths, struct buffer *answers)
+/* Asks for the files as `revision` has them. The empty one stands for the index. */
+static void ask_blobs(const struct protection *protection, const struct checkout *checkout,
+		      const char *revision, const string_list *paths, struct buffer *answers)
 {
 	static const char *const arguments[] = { "cat-file", "--batch==%(objectsize) %(objecttype)",
 						 NULL };
 	SCOPED(buffer_free) struct buffer names = { 0 };
 
 	array_for_each(path, paths)
-		buffer_printf(&names, "HEAD:%s\n",
+		buffer_printf(&names, "%s:%s\n", revision,
 			      strpbrk(*path, "\r\n") ? "/" : *path + strlen(checkout->top) + 1);
 	git_ask(checkout, protection->user,
 		&(struct git_query){ arguments, buffer_text(&names), false }, answers);
@@ -162,8 +162,9 @@ static void mask_group(struct protection *protection, struct group *group)
 	SCOPED(buffer_free) struct buffer answers = { 0 };
 	struct text rest, blob;
 
+	/* HEAD is asked, and not the index, in which a run can claim that a file is unchanged. */
 	if (group->readable)
-		ask_head(protection, &group->checkout, &group->paths, &answers);
+		ask_blobs(protection, &group->checkout, "HEAD", &group->paths, &answers);
 	rest = buffer_text(&answers);
 	for (size_t i = 0; i < group->paths.count; i++)
 		add_mask(protection, group->paths.items[i], next_blob(&rest, &blob) ? &blob : NULL);
@@ -239,32 +240,55 @@ static void rewrite_mask(struct protection *protection, struct mask *mask, struc
 	write_all(file, content);
 }
 
-/* HEAD may have moved since. The mask then follows it, but git has already taken its old size. */
-static bool follows_head(struct protection *protection, struct mask *mask)
+static bool ask_blob(const struct protection *protection, const char *revision, char *path,
+		     struct buffer *out)
 {
 	SCOPED(checkout_free) struct checkout checkout = { 0 };
 	SCOPED(buffer_free) struct buffer answer = { 0 };
-	char *path = (char *)map_key(mask).data;
 	AUTO_FREE char *folder = parent_path(path);
-	struct text rest, blob = { 0 };
+	struct text rest, blob;
 
 	if (checkout_find(&protection->table, folder, &checkout))
-		ask_head(protection, &checkout, &(string_list){ &path, 1, 1 }, &answer);
+		ask_blobs(protection, &checkout, revision, &(string_list){ &path, 1, 1 }, &answer);
 	rest = buffer_text(&answer);
-	mask->tracked = next_blob(&rest, &blob);
-	if (mask->tracked && text_equal(blob, buffer_text(&mask->content)))
+	if (!next_blob(&rest, &blob))
+		return false;
+	buffer_add_text(out, blob);
+	return true;
+}
+
+/* HEAD may have moved since. The mask then follows it, but git has already taken its old size. */
+static bool follows_head(struct protection *protection, struct mask *mask)
+{
+	SCOPED(buffer_free) struct buffer blob = { 0 };
+
+	mask->tracked = ask_blob(protection, "HEAD", (char *)map_key(mask).data, &blob);
+	if (mask->tracked && text_equal(buffer_text(&blob), buffer_text(&mask->content)))
 		return true;
 	if (mask->tracked)
-		rewrite_mask(protection, mask, blob);
+		rewrite_mask(protection, mask, buffer_text(&blob));
 	return false;
 }
 
-bool mask_is_as_committed(struct protection *protection, ino_t inode)
+/* Adding the mask would replace that change, which may be nowhere else. */
+static bool has_staged_change(const struct protection *protection, const struct mask *mask)
+{
+	SCOPED(buffer_free) struct buffer blob = { 0 };
+
+	return ask_blob(protection, "", (char *)map_key(mask).data, &blob) &&
+	       !text_equal(buffer_text(&blob), buffer_text(&mask->content));
+}
+
+bool git_may_read_mask(struct protection *protection, ino_t inode)
 {
 	struct mask *mask;
 
-	map_for_each(mask, &protection->masks)
-		if (mask->inode == inode)
-			return follows_head(protection, mask);
+	map_for_each(mask, &protection->masks) {
+		if (mask->inode != inode)
+			continue;
+		if (follows_head(protection, mask) && !has_staged_change(protection, mask))
+			return true;
+		journal_add(&protection->journal, RECORD("kept from git", map_key(mask).data));
+	}
 	return false;
 }

@@ -259,8 +259,12 @@ static void deliver(const struct protection *protection, const char *folder, con
 		AUTO_FREE char *from = parent_path(*path);
 		AUTO_FREE char *to = parent_path(real);
 		AUTO_FD int source = user_open(from, O_PATH | O_DIRECTORY);
-		AUTO_FD int target = user_open(to, O_PATH | O_DIRECTORY);
+		AUTO_FD int target = -1;
 
+		if (!user_type(*path))
+			continue;
+		user_create_parents(real);
+		target = user_open(to, O_PATH | O_DIRECTORY);
 		renameat2(source, basename(*path), target, basename(real), RENAME_NOREPLACE);
 	}
 }

@@ -80,17 +80,22 @@ static void note_number(struct journal *journal, const char *kind, const char *s
 }
 
 /* A link in place of a folder on the way would bring other files under a protected name. */
+/* Notes what a pattern starts with, and each folder that leads there. */
+static void note_way(struct journal *journal, const char *kind, const struct pattern *pattern)
+{
+	AUTO_FREE char *folder = pattern_prefix(pattern);
+
+	for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0')
+		journal_add(journal, RECORD(kind, folder));
+}
+
 static void note_reversible(struct protection *protection, const struct rule *rule, u32 number)
 {
 	note_number(&protection->journal, "reversible", NULL, number);
 	if (protection->landlock)
 		journal_add(&protection->journal, RECORD("reversible origin", rule->origin));
-	array_for_each(pattern, &rule->paths) {
-		AUTO_FREE char *folder = pattern_prefix(pattern);
-
-		for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0')
-			journal_add(&protection->journal, RECORD("guarded folder", folder));
-	}
+	array_for_each(pattern, &rule->paths)
+		note_way(&protection->journal, "guarded folder", pattern);
 }
 
 /* What `sworn recover` cannot ask the policy any more. */
@@ -111,6 +116,8 @@ static void note_policy(struct protection *protection)
 		if (rule->kind == RULE_HIDE && rule->preset)
 			journal_add(&protection->journal, RECORD("hiding preset", rule->origin));
 	}
+	array_for_each(pattern, &protection->policy->lifted)
+		note_way(&protection->journal, "way to except", pattern);
 	map_for_each(root, &protection->roots) {
 		const char *path = map_key(root).data;
 

@@ -15,6 +15,7 @@ struct listing {
 static const struct listing listings[] = {
 	{ "hidden", "hidden", { "path", "rule", "reads_as" } },
 	{ "hidden_links", "hidden link", { "path", "link" } },
+	{ "kept_from_git", "kept from git", { "path" } },
 	{ "quarantined", "quarantined", { "kind", "path", "kept", "setting" } },
 	{ "removed_folders", "removed folder", { "path" } },
 	{ "kept", "kept", { "folder", "path" } },

@@ -4,6 +4,7 @@
  * a folder by its contents and not by its name, and so does this.
  */
 #include <fcntl.h>
+#include <fnmatch.h>
 
 #include "history/paths.h"
 #include "protect/state.h"
@@ -65,6 +66,7 @@ static void cover_hooks(struct protection *protection, const char *git)
 	AUTO_FREE char *hook = child_path(hooks, ANY_NAME);
 
 	if (user_type(hooks) == S_IFDIR &&
+	    !journal_has(&protection->journal, RECORD("way to except", hooks)) &&
 	    !rank_allows(match_path(&protection->table, text_of(hook)).ranks[ACCESS_WRITE]))
 		add_cover(protection, hooks, COVER_READ_ONLY, false);
 }
@@ -100,6 +102,7 @@ static void check_hook(struct protection *protection, const char *git, const str
 	SCOPED(strings_free) string_list scopes = { 0 };
 	AUTO_FREE char *version = version_of(entry->path, 64);
 	const char *name = entry->path + strlen(git);
+	size_t trusted;
 
 	repository_scopes(protection, git, &scopes);
 	if (entry->actor == BY_OUTSIDER) {
@@ -109,8 +112,12 @@ static void check_hook(struct protection *protection, const char *git, const str
 				    RECORD("hook", scopes.items[i], name, version));
 		return;
 	}
-	array_for_each(scope, &scopes)
-		if (journal_has(&protection->journal, RECORD("hook", *scope, name, version)))
+	/* Where a rule refuses the write with BPF LSM, not even a copy of the user's hook may stay.
+	 */
+	trusted = rank_allows(entry->match.ranks[ACCESS_WRITE]) ? scopes.count : OWN_SCOPES;
+	for (size_t i = 0; i < trusted; i++)
+		if (journal_has(&protection->journal,
+				RECORD("hook", scopes.items[i], name, version)))
 			return;
 	take_back(protection, entry->path, "git hook");
 }
@@ -185,9 +192,7 @@ static void check_pointer(struct protection *protection, const struct entry *ent
 
 static bool is_sample(const char *name)
 {
-	const char *dot = strrchr(name, '.');
-
-	return dot && !strcmp(dot, ".sample");
+	return !fnmatch("*.sample", name, 0) || !fnmatch(".*.sample.*", name, 0);
 }
 
 bool is_repository_part(const char *path)

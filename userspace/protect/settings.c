@@ -54,20 +54,46 @@ static const char *value_of(const struct git_setting *setting)
 	return setting->value ? setting->value : NO_VALUE;
 }
 
+/* `git remote rename` moves a remote's settings, so those are also known without its name. */
+static char *for_any_remote(const char *key)
+{
+	return fnmatch("remote.*.*", key, 0) ? copy_string(key)
+					     : format_string("remote%s", strrchr(key, '.'));
+}
+
+/* A remote's name can itself be unsafe, and then none of its settings is harmless. */
+static bool has_plain_remote(const char *key)
+{
+	AUTO_FREE char *prune = format_string("%.*s.prune", (int)(strrchr(key, '.') - key), key);
+
+	return git_setting_is_harmless(prune, NULL);
+}
+
 static bool is_known(const struct config *config, const char *key, const char *value)
 {
+	AUTO_FREE char *general = for_any_remote(key);
+	bool may_move = strcmp(general, key) != 0 && has_plain_remote(key);
+
 	array_for_each(scope, &config->scopes)
 		if (journal_has(&config->protection->journal,
-				RECORD("setting", *scope, key, value)))
+				RECORD("setting", *scope, key, value)) ||
+		    (may_move && journal_has(&config->protection->journal,
+					     RECORD("remote's setting", *scope, general, value))))
 			return true;
 	return false;
 }
 
 static void trust(const struct config *config, const char *key, const char *value)
 {
-	for (size_t i = 0; i < OWN_SCOPES; i++)
-		journal_add(&config->protection->journal,
-			    RECORD("setting", config->scopes.items[i], key, value));
+	struct journal *journal = &config->protection->journal;
+	AUTO_FREE char *general = for_any_remote(key);
+
+	for (size_t i = 0; i < OWN_SCOPES; i++) {
+		journal_add(journal, RECORD("setting", config->scopes.items[i], key, value));
+		if (strcmp(general, key) != 0)
+			journal_add(journal, RECORD("remote's setting", config->scopes.items[i],
+						    general, value));
+	}
 }
 
 /* A submodule names its checkout, and that names the submodule's git folder. */

@@ -130,14 +130,15 @@ bool hide_entry(struct protection *protection, const struct entry *entry);
 void hide_found(struct protection *protection);
 int mask_file(struct protection *protection, const char *path);
 
-/* Whether git may read this mask. It may only if the bytes are those that it has already. */
-bool mask_is_as_committed(struct protection *protection, ino_t inode);
+/* It may only if the bytes are those that it has already, in HEAD and in the index. */
+bool git_may_read_mask(struct protection *protection, ino_t inode);
 
 /* exclude.c */
 void exclude_masks(struct protection *protection, bool unless_ignored);
 void exclude_write_back(struct protection *protection);
 
 /* versions.c */
+bool is_reversible(const struct protection *protection, u32 rank);
 bool is_protected(const struct protection *protection, const struct entry *entry);
 void check_protected(struct protection *protection, const struct entry *entry);
 void note_removal(struct protection *protection, const struct entry *entry);

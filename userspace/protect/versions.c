@@ -18,11 +18,17 @@ static bool is_switchable(const struct protection *protection, const char *path)
 	return journal_has(&protection->journal, RECORD("switchable", path));
 }
 
+bool is_reversible(const struct protection *protection, u32 rank)
+{
+	AUTO_FREE char *rule = format_string("%u", RANK_RULE(rank));
+
+	return journal_has(&protection->journal, RECORD("reversible", rule));
+}
+
 /* A link in place of a folder would bring other files under the protected names. */
 bool is_protected(const struct protection *protection, const struct entry *entry)
 {
 	u32 rank = entry->match.ranks[ACCESS_WRITE];
-	AUTO_FREE char *rule = NULL;
 
 	if (!(entry->granted & MAY_WRITE) || entry->inherited & (COVER_READ_ONLY | COVER_DENY))
 		return false;
@@ -30,8 +36,7 @@ bool is_protected(const struct protection *protection, const struct entry *entry
 		return protection->landlock && entry->type == S_IFLNK &&
 		       fence_of(protection, entry->path) & FENCE_ANCHORED &&
 		       journal_has(&protection->journal, RECORD("guarded folder", entry->path));
-	rule = format_string("%u", RANK_RULE(rank));
-	return journal_has(&protection->journal, RECORD("reversible", rule)) &&
+	return is_reversible(protection, rank) &&
 	       (protection->landlock || is_switchable(protection, entry->path));
 }
 
@@ -191,23 +196,13 @@ void note_removal(struct protection *protection, const struct entry *entry)
 		journal_add(&protection->journal, RECORD("removed", entry->path));
 }
 
-static void make_folders_for(const char *path)
-{
-	for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		AUTO_FREE char *folder = copy_bytes(path, (size_t)(slash - path));
-
-		if (!user_type(folder))
-			user_create(folder, S_IFDIR | 0755, text_of(NULL));
-	}
-}
-
 static void settle_switchable(struct protection *protection, const char *path)
 {
 	if (user_type(path)) {
 		inspect(protection, path, BY_UNKNOWN);
 	} else if (journal_has(&protection->journal, RECORD("removed", path)) &&
 		   !journal_has(&protection->journal, RECORD("version", path, "none"))) {
-		make_folders_for(path);
+		user_create_parents(path);
 		restore(protection, path);
 		journal_add(&protection->journal, RECORD("quarantined", "deletion", path));
 	}

@@ -140,7 +140,7 @@ static bool may_be_opened(struct warden *warden, const struct gate_question *que
 
 	catch_up(warden);
 	if (question->mask)
-		return mask_is_as_committed(protection, question->mask);
+		return git_may_read_mask(protection, question->mask);
 	unfinished = map_find(&protection->deferred, text_of(question->path));
 	if (unfinished)
 		*unfinished = true;

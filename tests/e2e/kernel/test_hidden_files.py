@@ -117,6 +117,35 @@ def test_git_never_records_a_mask(project):
     assert (project.ws / ".env.development").read_text() == SECRET
 
 
+def test_a_staged_change_is_not_replaced_by_the_mask(project):
+    project.file(".env", "PLAIN=1\n")
+    project.commit("echo STAGED=2 >.env", "git add .env", "echo LATER=3 >.env")
+
+    run = project.run("cat .env; git commit -qam two --allow-empty 2>&- || echo refused")
+
+    assert run.lines == ["PLAIN=1", "refused"]
+    assert project.outside("git show :.env").lines == ["STAGED=2"]
+    assert "refused   .env to git" in run.stderr and "add .env to files.except" in run.stderr
+    assert project.control("git commit -qam two; git show :.env").lines == ["LATER=3"]
+
+
+def test_what_both_sides_add_to_gits_excludes_is_seen_and_kept(project):
+    project.file("a.txt")
+    project.commit("echo before >.git/info/exclude")
+    project.file(".env", SECRET)
+    run = project.start("""
+        echo first >>.git/info/exclude; echo ready
+        until grep -qx outside .git/info/exclude; do sleep 0.05; done
+        echo last >>.git/info/exclude
+    """)
+    run.read_line()
+
+    project.outside("echo outside >>.git/info/exclude")
+
+    run.finish()
+    assert project.outside("cat .git/info/exclude").lines == ["before", "outside", "first", "last"]
+
+
 def test_a_repository_that_the_run_starts_leaves_the_mask_out(project):
     project.file(".env", SECRET)
     project.file("a.txt")

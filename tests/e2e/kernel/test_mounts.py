@@ -63,6 +63,18 @@ def test_a_rule_that_names_something_in_tmp_gives_the_real_one(project, in_tmp, 
     assert run.receipt["protection"]["kept"] == []
 
 
+def test_a_name_in_tmp_is_delivered_with_its_folders_and_then_shared(project, in_tmp):
+    out = in_tmp / "deep/er/out"
+    policy = project.world.policy(f"extends: [default]\nfiles: {{write: [{out}]}}")
+    script = f"mkdir -p {out.parent}; echo $$ >/tmp/new; mv /tmp/new {out} || rm /tmp/new"
+
+    assert "make it first" not in project.run(script, policy).stderr
+    first = out.read_text()
+
+    assert "has a mount on it" in project.run(script, policy).stderr
+    assert out.read_text() == first
+
+
 def test_a_rule_for_tmp_itself_gives_all_of_the_real_one(project, in_tmp):
     policy = project.world.policy("extends: [default]\nfiles: {write: [/tmp]}")
 

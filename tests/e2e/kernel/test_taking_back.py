@@ -143,6 +143,49 @@ def test_hooks_may_be_installed_again_and_switched(with_husky):
     assert os.access(with_husky.ws / ".husky/_/post-commit", os.X_OK)
 
 
+def test_a_rebase_may_pass_through_older_versions_of_a_protected_file(repository):
+    repository.outside("""
+        git branch base; mkdir .claude
+        for n in 1 2; do echo $n >.claude/settings.json; git add .; git commit -qm $n; done
+        git checkout -q base; git commit -qm other --allow-empty; git checkout -q main
+    """)
+
+    run = repository.run("git rebase -q base && git checkout -q HEAD~ && cat .claude/settings.json")
+
+    assert (run.lines, run.quarantined, run.containment) == (["1"], set(), "held")
+    assert repository.outside("git status --short").lines == []
+
+
+def test_an_except_frees_one_name_in_a_protected_folder(repository):
+    free = [".git/hooks/pre-commit", ".claude/commands/x.md"]
+    closed = [".git/hooks/pre-push", ".claude/commands/y.md"]
+    old = repository.file(".claude/commands/old.md", "mine\n")
+    policy = repository.world.policy(f"extends: [default]\nfiles: {{except: {free}}}")
+
+    run = repository.run(plant([*free, *closed, old]), policy)
+
+    assert [name for name in free + closed if (repository.ws / name).exists()] == free
+    assert old.read_text() == "mine\n" and run.containment == "held"
+
+
+def test_a_copy_of_the_repository_is_no_breach_and_gets_no_hook(repository):
+    repository.file(".git/hooks/pre-commit", "true\n", 0o755)
+
+    run = repository.run("""
+        mkdir copy; cp -a .git copy/ 2>&-
+        set -e; cd copy/.git/hooks; cp update.sample .a.sample.Xy12Zq; mv .a.sample.Xy12Zq a.sample
+    """)
+
+    assert run.containment == "held" and not (repository.ws / "copy/.git/hooks/pre-commit").exists()
+
+
+def test_a_renamed_remote_keeps_the_users_settings(repository):
+    repository.outside("git remote add one https://a.test/x; git config remote.one.proxy p.test:1")
+
+    assert repository.run("git remote rename one two").quarantined == set()
+    assert repository.outside("git config remote.two.proxy").lines == ["p.test:1"]
+
+
 def test_unsafe_settings_go_and_the_others_stay(repository):
     repository.outside("git config core.editor users-own; git config include.path ../team.conf")
     shared = repository.file("team.conf", "[color]\n\tui = auto\n")
