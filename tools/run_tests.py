@@ -168,7 +168,8 @@ def fuzz(choice: Choice) -> Tally:
 
 def pytest_command(suite: str, choice: Choice, *paths: str, report: str = "") -> list[str]:
     return [*PYTEST, *(f"tests/e2e/{path}" for path in paths),
-            f"--junitxml={report_of(report or suite)}", "--no-header", "-m", choice.tier.markers[suite],
+            f"--junitxml={report_of(report or suite)}", "--no-header",
+            "-m", choice.tier.markers[suite],
             *(["-v", "-k", choice.select] if choice.select else ["-q", "--durations=5"])]
 
 

@@ -8,8 +8,7 @@ static bool spare_committed(const struct journal *journal, struct policy *policy
 {
 	bool any = false;
 
-	journal_for_each(file, journal, "as committed")
-	{
+	journal_for_each(file, journal, "as committed") {
 		array_for_each(rule, &policy->rules)
 			if (rule->kind == RULE_HIDE && rule->preset)
 				rule_spare(rule, file.fields[0], false);
@@ -37,8 +36,7 @@ static bool hide_targets(const struct journal *journal, struct policy *policy)
 {
 	bool any = false;
 
-	journal_for_each(target, journal, "hidden target")
-	{
+	journal_for_each(target, journal, "hidden target") {
 		add_path(add_rule(policy, RULE_HIDE, target.fields[1]), target.fields[0]);
 		add_path(add_rule(policy, RULE_READ, target.fields[1]), target.fields[0]);
 		any = true;
@@ -50,8 +48,7 @@ static bool allow_switching(const struct journal *journal, struct policy *policy
 {
 	struct rule *rule = NULL;
 
-	journal_for_each(file, journal, "switchable")
-	{
+	journal_for_each(file, journal, "switchable") {
 		if (!rule)
 			rule = add_rule(policy, RULE_SWITCHABLE, reason_name(REASON_SWITCH));
 		add_path(rule, file.fields[0]);

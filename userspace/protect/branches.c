@@ -229,11 +229,10 @@ void trust_committed_hooks(struct protection *protection)
 	size_t start = strlen(protection->workspace) + 1, digits = 0;
 	struct tracked *file;
 
-	journal_for_each(folder, &protection->journal,
-			 "hooks folder") if (strlen(folder.fields[0]) > start &&
-					     path_within(text_of(folder.fields[0]),
-							 text_of(protection->workspace)))
-		array_push(&names, copy_string(folder.fields[0] + start));
+	journal_for_each(folder, &protection->journal, "hooks folder")
+		if (strlen(folder.fields[0]) > start &&
+		    path_within(text_of(folder.fields[0]), text_of(protection->workspace)))
+			array_push(&names, copy_string(folder.fields[0] + start));
 	read_branches(protection, &names, &files, &digits);
 	map_for_each(file, &files) {
 		trust_each(protection, map_key(file).data, &file->versions);

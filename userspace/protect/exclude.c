@@ -97,8 +97,7 @@ struct original {
 
 static void find_originals(const struct protection *protection, struct map *out)
 {
-	journal_for_each(record, &protection->journal, "exclude")
-	{
+	journal_for_each(record, &protection->journal, "exclude") {
 		struct original *original =
 			map_get(out, text_of(record.fields[0]), sizeof(*original));
 

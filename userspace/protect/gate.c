@@ -109,7 +109,7 @@ void gate_start(struct gate *gate, const struct protection *protection)
 	*gate = (struct gate){ protection, -1, { -1, -1 }, protect_mask_device(protection) };
 	gate->group = fanotify_init(FAN_CLASS_CONTENT | FAN_UNLIMITED_QUEUE | FAN_UNLIMITED_MARKS |
 					    FAN_CLOEXEC,
-				    O_RDONLY | O_NONBLOCK | O_LARGEFILE | O_CLOEXEC);
+				    O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (gate->group < 0 ||
 	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, gate->channel) ||
 	    pthread_create(&thread, NULL, sort_opens, gate))

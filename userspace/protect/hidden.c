@@ -63,18 +63,18 @@ static bool hide_folder(struct protection *protection, const struct entry *entry
 
 bool hide_entry(struct protection *protection, const struct entry *entry)
 {
-	bool known = map_find(&protection->masks, text_of(entry->path));
+	bool had_mask = entry->type != S_IFDIR && entry->type != S_IFLNK &&
+			map_find(&protection->masks, text_of(entry->path));
 	u32 rank = entry->match.ranks[ACCESS_CONDITION];
 
 	if (!protection->mounts || protection->closing || entry->actor != BY_OUTSIDER)
 		return false;
-	if (known && entry->type != S_IFDIR && entry->type != S_IFLNK)
-		add_hidden(protection, entry->path, rank);
-	else if (!match_hides(entry->match) || !rank_allows(entry->match.ranks[ACCESS_READ]))
+	if (!had_mask &&
+	    !(match_hides(entry->match) && rank_allows(entry->match.ranks[ACCESS_READ])))
 		return false;
-	else if (entry->type == S_IFDIR)
+	if (entry->type == S_IFDIR)
 		return hide_folder(protection, entry);
-	else if (entry->type == S_IFLNK)
+	if (entry->type == S_IFLNK)
 		hide_target(protection, entry);
 	else
 		add_hidden(protection, entry->path, rank);

@@ -134,17 +134,15 @@ void private_choose(struct protection *protection)
 /* The preset's grant is for the run's own folder, so the real things in it are left out of that. */
 void private_amend(const struct journal *journal, struct policy *policy)
 {
-	journal_for_each(private, journal, "private")
-	{
+	journal_for_each(private, journal, "private") {
 		struct rule *rule = find_rule(policy, private.fields[0], true);
 
 		if (!rule)
 			continue;
 		rule_spare(rule, private.fields[1], true);
-		journal_for_each(shared, journal,
-				 "shared") if (path_within(text_of(shared.fields[0]),
-							   text_of(private.fields[0])))
-			rule_spare(rule, shared.fields[0], true);
+		journal_for_each(shared, journal, "shared")
+			if (path_within(text_of(shared.fields[0]), text_of(private.fields[0])))
+				rule_spare(rule, shared.fields[0], true);
 	}
 }
 
@@ -227,11 +225,12 @@ int private_mount(struct protection *protection, struct error *error)
 		if (err)
 			return fail_system(error, err, "cannot give the run its own %s", *folder);
 	}
-	journal_for_each(shared, &protection->journal, "shared") if (!err) err =
-		share(protection, shared.fields[0], error);
-	journal_for_each(delivery, &protection->journal,
-			 "deliver") if (!is_shared(&protection->journal, delivery.fields[2]))
-		make_placeholder(protection, delivery.fields[2], false);
+	journal_for_each(shared, &protection->journal, "shared")
+		if (!err)
+			err = share(protection, shared.fields[0], error);
+	journal_for_each(delivery, &protection->journal, "deliver")
+		if (!is_shared(&protection->journal, delivery.fields[2]))
+			make_placeholder(protection, delivery.fields[2], false);
 	return err;
 }
 

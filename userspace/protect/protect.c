@@ -319,15 +319,14 @@ static int load_table(struct protection *protection)
 
 static void recall_policy(struct protection *protection)
 {
-	journal_for_each(run, &protection->journal, "run")
-	{
+	journal_for_each(run, &protection->journal, "run") {
 		protection->workspace = copy_string(run.fields[0]);
 		protection->landlock = *run.fields[1];
 	}
-	journal_for_each(root, &protection->journal, "root") *
-		(struct root *)map_get(&protection->roots, text_of(root.fields[0]),
-				       sizeof(struct root)) =
-		(struct root){ .accesses = (u32)strtoul(root.fields[1], NULL, 10) };
+	journal_for_each(root, &protection->journal, "root")
+		*(struct root *)map_get(&protection->roots, text_of(root.fields[0]),
+					sizeof(struct root)) =
+			(struct root){ .accesses = (u32)strtoul(root.fields[1], NULL, 10) };
 	journal_for_each(included, &protection->journal, "included")
 		intern(&protection->included, text_of(included.fields[0]));
 }
@@ -396,10 +395,8 @@ bool protect_replaces(const char *state, const char *run_id, const char *path)
 
 	if (!load_journal(&journal, state, run_id))
 		return false;
-	journal_for_each(
-		private, &journal,
-		"private") if (path_within(text_of(path),
-					   text_of(private.fields[0]))) return !is_shared(&journal,
-											  path);
+	journal_for_each(private, &journal, "private")
+		if (path_within(text_of(path), text_of(private.fields[0])))
+			return !is_shared(&journal, path);
 	return journal_has(&journal, RECORD("covered", path));
 }

@@ -28,8 +28,7 @@ static void add_list(json_t *report, const struct journal *journal, const struct
 	size_t bytes = 0;
 	json_int_t omitted = 0;
 
-	journal_for_each(record, journal, listing->kind)
-	{
+	journal_for_each(record, journal, listing->kind) {
 		json_t *entry;
 
 		bytes += map_key(record.entry).size;

@@ -199,9 +199,9 @@ static void add_overwritten(const struct config *config, const char *key, struct
 {
 	const char *value = NULL;
 
-	journal_for_each(known, &config->protection->journal,
-			 "setting") if (!strcmp(known.fields[0], config->git) &&
-					!strcmp(known.fields[1], key)) value = known.fields[2];
+	journal_for_each(known, &config->protection->journal, "setting")
+		if (!strcmp(known.fields[0], config->git) && !strcmp(known.fields[1], key))
+			value = known.fields[2];
 	if (value && !is_present(config, key, value))
 		git_setting_format(out, key, strcmp(value, NO_VALUE) != 0 ? value : NULL);
 }

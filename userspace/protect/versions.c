@@ -94,8 +94,9 @@ static void restore(struct protection *protection, const char *path)
 	long size = 0;
 	int err;
 
-	journal_for_each(saved, &protection->journal, "saved") if (!strcmp(saved.fields[0], path))
-		newest = saved;
+	journal_for_each(saved, &protection->journal, "saved")
+		if (!strcmp(saved.fields[0], path))
+			newest = saved;
 	if (!newest.entry)
 		return;
 	bytes = OPENSSL_hexstr2buf(newest.fields[2], &size);

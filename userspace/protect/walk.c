@@ -232,16 +232,18 @@ void inspect(struct protection *protection, const char *path, enum actor actor)
 void inspect_everything(struct protection *protection, enum actor actor)
 {
 	SCOPED(strings_free) string_list starts = { 0 };
-	const char *last = NULL;
+	struct text last = { 0 };
 
 	journal_for_each(start, &protection->journal, "start")
 		array_push(&starts, copy_string(start.fields[0]));
 	array_for_each(start, &starts) {
+		struct text path = { *start, strlen(*start) };
+
 		/* At the start, `visited` keeps a folder from being listed twice. */
-		if (!protection->starting && path_within(text_of(*start), text_of(last)))
+		if (!protection->starting && path_within(path, last))
 			continue;
 		inspect(protection, *start, actor);
-		last = *start;
+		last = path;
 	}
 }
 

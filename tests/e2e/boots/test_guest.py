@@ -21,12 +21,12 @@ INT3, OTHER = "Oops: int3: 0000 [#1] PREEMPT SMP NOPTI", "Oops: 0002 [#1] PREEMP
 @pytest.mark.parametrize("consoles, options, starts, status", [
     (["fine"], [], 1, 1),
     ([INT3, "fine"], [], 2, 2),
-    ([INT3, INT3, "fine"], [], 2, 125),
+    ([INT3] * 4 + ["fine"], [], 4, 125),
     ([OTHER, "fine"], [], 1, 125),
     ([INT3, "fine"], ["-i"], 1, 125),
-], ids=["no oops", "once", "twice", "another oops", "one processor"])
-def test_only_the_emulators_own_race_gets_a_second_guest(boot, tmp_path, monkeypatch, consoles,
-                                                         options, starts, status):
+], ids=["no oops", "once", "every time", "another oops", "one processor"])
+def test_only_the_emulators_own_race_gets_another_guest(boot, tmp_path, monkeypatch, consoles,
+                                                        options, starts, status):
     (tmp_path / "consoles").write_text("".join(f"{line}\n" for line in consoles))
     (tmp_path / "qemu-system-x86_64").write_text(EMULATOR)
     (tmp_path / "qemu-system-x86_64").chmod(0o755)

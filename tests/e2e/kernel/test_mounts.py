@@ -85,7 +85,8 @@ def test_a_workspace_in_tmp_works_and_takes_renames_from_there(project, in_tmp):
     secret = project.file(in_tmp / "ws/.env", "secret\n")
     ws = secret.parent
     script = f"""
-        echo one >$TMPDIR/file; echo two >/tmp/file; mkdir -p /tmp/tree/in; echo three >/tmp/tree/in/f
+        echo one >$TMPDIR/file; echo two >/tmp/file
+        mkdir -p /tmp/tree/in; echo three >/tmp/tree/in/f
         attempt rename $TMPDIR/file one rename /tmp/file two rename /tmp/tree tree
         cat one two tree/in/f .env
         echo bad >/tmp/bad; mkdir -p /tmp/settings/commands
@@ -105,7 +106,8 @@ def test_a_workspace_in_tmp_works_and_takes_renames_from_there(project, in_tmp):
 @pytest.mark.smoke
 def test_metadata_outside_the_workspace_cannot_be_changed(project, backend):
     notes = project.file(project.home / "notes")
-    script = f"chmod 0 {notes}; touch -c {notes}; chmod 0 {project.home}; chmod 600 {project.file('a')}"
+    own = project.file("a")
+    script = f"chmod 0 {notes}; touch -c {notes}; chmod 0 {project.home}; chmod 600 {own}"
 
     run = project.run(script)
 
@@ -160,7 +162,8 @@ def test_a_rule_inside_a_writable_folder_holds(project, user):
 
     assert [line == "ok" for line in run.lines] == [True] * len(allowed) + [False] * len(refused)
     assert (len(run.denials), run.unenforced, run.containment) == (len(refused), [], "held")
-    assert project.world.control(["attempt", *" ".join(refused).split()]).lines == ["ok"] * len(refused)
+    control = project.world.control(["attempt", *" ".join(refused).split()])
+    assert control.lines == ["ok"] * len(refused)
 
 
 def test_no_set_user_id_program_runs_under_the_mounts(project):

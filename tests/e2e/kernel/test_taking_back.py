@@ -88,7 +88,8 @@ ROUTES = {
     "a link to the settings": "cp .git/config c; git config -f c core.fsmonitor 'touch ran'; "
                               "ln -sf ../c .git/config",
     "a second name": "ln .git/config c; printf '[core]\\nfsmonitor = touch ran\\n' >>c; rm c",
-    "a locked folder": "git config core.fsmonitor 'touch ran'; chmod 444 .git/config; chmod 311 .git",
+    "a locked folder": "git config core.fsmonitor 'touch ran'; chmod 444 .git/config; "
+                       "chmod 311 .git",
 }
 
 
@@ -230,13 +231,15 @@ def test_what_the_user_changes_meanwhile_stays(repository):
     """)
     run.finish(b"\n")
 
-    assert repository.outside("git mine; cat .mcp.json .claude/commands/go.md").lines == ["mine"] * 3
+    made = repository.outside("git mine; cat .mcp.json .claude/commands/go.md")
+    assert made.lines == ["mine"] * 3
     assert settings.read_text() == "after\n"
     assert (repository.ws / ".git/hooks/post-commit").exists() and run.quarantined == set()
 
 
 def test_ordinary_git_work_goes_on(repository):
-    repository.outside(f"git clone -q --bare . up.git; echo up.git >.gitignore; {HOOK.format('.git')}")
+    repository.outside("git clone -q --bare . up.git; echo up.git >.gitignore")
+    repository.outside(HOOK.format(".git"))
 
     run = repository.run("""
         set -e
@@ -270,7 +273,8 @@ def test_git_switches_a_protected_file_between_its_branches_only(project):
 
     forged = project.run("""
         echo direct >.claude/settings.json; rm .claude/commands/go.md; git checkout -q .claude
-        git update-index --cacheinfo 100644,$(echo own | git hash-object -w --stdin),.claude/settings.json
+        blob=$(echo own | git hash-object -w --stdin)
+        git update-index --cacheinfo 100644,$blob,.claude/settings.json
         git commit -qm own; git checkout -q .claude/settings.json; true
     """)
 
