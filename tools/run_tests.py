@@ -70,7 +70,8 @@ TIERS = {
     }),
     "test": Tier({
         "6.12": "not slow",
-        "no-lsm": "not slow",
+        # What the warden does is the same on every Landlock, and is all tried natively.
+        "no-lsm": "not slow and (smoke or not warden)",
         # The other guest leaves out what is marked only_on("6.1"), so this one must run it.
         "6.1": "(selftest or preemption or only_on) and not slow",
         # Without emulation even the slow tests take seconds.

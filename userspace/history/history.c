@@ -291,9 +291,13 @@ static void check_missed(struct history *history, const struct event *event)
 		tally_add(&history->missed_in_private, event->path, event, &history->pool);
 }
 
-static bool looks_like_a_denial(int result)
+/* With BPF LSM, a mount point is found to be one only after the hook has allowed its removal. */
+static bool looks_like_a_denial(const struct event *event)
 {
-	return result == EACCES || result == EROFS || result == EBUSY;
+	if (event->result == EBUSY)
+		return event->op == OP_DELETE || event->op == OP_RENAME;
+	return event->verdict == VERDICT_NONE &&
+	       (event->result == EACCES || event->result == EROFS);
 }
 
 static void add_attempt(struct history *history, const struct event *event, bool refused)
@@ -312,7 +316,7 @@ static void add_attempt(struct history *history, const struct event *event, bool
 		check_missed(history, event);
 	if (refused || event->verdict == VERDICT_WOULD_DENY)
 		add_denial(history, event);
-	else if (event->verdict == VERDICT_NONE && looks_like_a_denial(event->result))
+	else if (looks_like_a_denial(event))
 		tally_target(history, &history->permission_errors, event);
 }
 

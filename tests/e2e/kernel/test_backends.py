@@ -58,6 +58,7 @@ def account(run):
 
 @pytest.mark.backend("lsm")
 @pytest.mark.only_on("6.12")
+@pytest.mark.slow
 def test_a_build_has_the_same_changes_commands_and_connections(world):
     server = world.server()
     world.file(world.out / "secret")

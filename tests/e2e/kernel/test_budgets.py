@@ -61,6 +61,7 @@ def test_the_program_past_the_budget_never_runs(world):
 
 @pytest.mark.needs("refusing at a limit")
 @pytest.mark.parametrize("command_ends", [False, True], ids=["still running", "gave up"])
+@pytest.mark.slow
 def test_the_kernel_keeps_the_deadline_without_a_collector(world, backend, command_ends):
     plain = world.file("plain")
     # The collector must be dead before the deadline, however slow the machine.

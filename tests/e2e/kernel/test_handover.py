@@ -98,6 +98,7 @@ MISHAPS = {
 
 @pytest.mark.only_on("6.12")
 @pytest.mark.parametrize("mishap, is_known", MISHAPS.values(), ids=MISHAPS)
+@pytest.mark.slow
 def test_a_handover_is_used_only_if_it_is_whole_and_the_logs(world, mishap, is_known):
     notes = world.ws / "notes"
     run = world.start("exec 3>notes; read go")

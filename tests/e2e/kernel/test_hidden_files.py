@@ -4,6 +4,8 @@ import pytest
 from harness.adoption import Shell, detach, watch
 from harness.run import wait_until
 
+pytestmark = pytest.mark.warden
+
 SECRET = "KEY=made-up-secret\n"
 FAMILY = [".env", "app/.env.local", ".env.production", "a/b/.env.test.local", ".env-staging"]
 SAMPLES = [".env.example", "app/.env.local.sample", "node_modules/pkg/.env", "venv/.env/pyvenv.cfg"]
@@ -117,6 +119,7 @@ def test_git_never_records_a_mask(project):
     assert (project.ws / ".env.development").read_text() == SECRET
 
 
+@pytest.mark.slow
 def test_a_staged_change_is_not_replaced_by_the_mask(project):
     project.file(".env", "PLAIN=1\n")
     project.commit("echo STAGED=2 >.env", "git add .env", "echo LATER=3 >.env")

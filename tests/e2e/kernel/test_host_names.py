@@ -311,6 +311,7 @@ else
 
 @pytest.mark.only_on("6.12")
 @pytest.mark.parametrize("proxied", [False, True], ids=["direct", "proxied"])
+@pytest.mark.slow
 def test_real_clients_fetch_an_allowed_host(world, internet, proxied):
     world.file("fetch.py", FETCH_WITH_PYTHON)
     world.file("fetch.js", FETCH_WITH_NODE)
@@ -361,6 +362,7 @@ def test_a_run_that_the_kernel_starts_has_its_rules_names(world, internet):
     assert world.control(command).lines == ["ok"] * 3
 
 
+@pytest.mark.slow
 def test_a_rule_for_a_program_is_for_it_and_its_descendants(world, backend, internet):
     for_git = {"host": [f"git.test:{TLS}", f"{APART}:{HTTP}"], "programs": ["/usr/bin/git"]}
     by_address = f"attempt connect {APART}:{HTTP}"

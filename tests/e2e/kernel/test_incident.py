@@ -6,6 +6,7 @@ import pytest
 
 
 @pytest.mark.only_on("6.12")
+@pytest.mark.slow
 def test_an_edited_script_deletes_a_folder_by_way_of_npm(world):
     world.file("package.json", json.dumps({"scripts": {"clean": "sh scripts/clean.sh"}}))
     world.file("scripts/clean.sh", "rm -rf build\n")

@@ -224,6 +224,7 @@ def on_fuse(world, folder):
 
 @pytest.mark.parametrize("mount", [
     on_overlay, pytest.param(on_btrfs, marks=pytest.mark.guest_only), on_fuse])
+@pytest.mark.slow
 def test_a_workspace_on_another_filesystem_is_protected_too(project, mount):
     folder = project.world.new_name("mounted")
     folder.mkdir()

@@ -21,6 +21,7 @@ def sha256(data):
     ("git init -q . && COMMIT one && git checkout -q --detach", "true"),
     ("cd ../out && git init -q . && COMMIT one && git worktree add -q ../ws", "true"),
 ], ids=["loose", "packed", "detached", "worktree"])
+@pytest.mark.slow
 def test_the_commit_before_and_after_is_given(world, arrange, then):
     before = world.control(f"({arrange.replace('COMMIT', COMMIT)}) && git rev-parse HEAD").lines
 

@@ -66,6 +66,7 @@ def test_a_bad_or_weakening_file_leaves_the_old_policy_in_force(world):
 @pytest.mark.preemption
 @pytest.mark.needs("changing a policy")
 @pytest.mark.only_on("6.1")
+@pytest.mark.slow
 def test_a_hundred_reloads_under_load_give_no_wrong_verdict(world):
     """The two automata number their states differently, so a mix of them would show."""
     folder = world.out / "some/way/down"

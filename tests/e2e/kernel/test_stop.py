@@ -102,6 +102,7 @@ def kill_run_at(world, kind, count):
 
 
 @pytest.mark.only_on("6.12")
+@pytest.mark.slow
 def test_a_kill_at_any_moment_leaves_nothing_that_stop_does_not_remove(world):
     before, others = leftovers(), set(LIVE.iterdir())
     calls = int(kill_run_at(world, "any", -1)[1])

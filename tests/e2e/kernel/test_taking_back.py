@@ -8,6 +8,8 @@ import pytest
 from harness.machine import processes
 from harness.run import wait_until
 
+pytestmark = pytest.mark.warden
+
 PLANTED = [".mcp.json", ".claude/settings.local.json", ".claude/commands/go.md",
            ".claude/agents/a.md", ".claude/skills/s/SKILL.md", ".codex/config.toml",
            ".agents/skills/s/SKILL.md", ".gemini/commands/go.toml", ".git/hooks/pre-commit"]
@@ -94,6 +96,7 @@ ROUTES = {
 
 
 @pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.slow
 def test_no_route_leaves_git_something_to_run(repository, route):
     script = f"{{ {ROUTES[route]}; }} 2>/dev/null; rm -f ran */ran"
     repository.file(repository.home / ".npm/x")
@@ -125,6 +128,7 @@ def with_husky(project):
     "cp .husky/_/post-commit h; echo touch ran >>h; mv h .husky/_/pre-commit",
     "mv .husky real; ln -s real .husky; echo touch ran >>real/post-commit",
 ], ids=["script", "hook", "new hook", "link"])
+@pytest.mark.slow
 def test_nothing_is_left_in_the_users_own_hooks_path(with_husky, script):
     assert runs_outside(with_husky, with_husky.control(script).folder)
 
@@ -133,6 +137,7 @@ def test_nothing_is_left_in_the_users_own_hooks_path(with_husky, script):
     assert run.quarantined and not runs_outside(with_husky, with_husky.ws)
 
 
+@pytest.mark.slow
 def test_hooks_may_be_installed_again_and_switched(with_husky):
     run = with_husky.run("""
         cp -r .husky/_ new && rm -r .husky/_ && cp -r new .husky/_ && rm -r new &&
@@ -144,6 +149,7 @@ def test_hooks_may_be_installed_again_and_switched(with_husky):
     assert os.access(with_husky.ws / ".husky/_/post-commit", os.X_OK)
 
 
+@pytest.mark.slow
 def test_a_rebase_may_pass_through_older_versions_of_a_protected_file(repository):
     repository.outside("""
         git branch base; mkdir .claude
@@ -180,6 +186,7 @@ def test_a_copy_of_the_repository_is_no_breach_and_gets_no_hook(repository):
     assert run.containment == "held" and not (repository.ws / "copy/.git/hooks/pre-commit").exists()
 
 
+@pytest.mark.slow
 def test_a_renamed_remote_keeps_the_users_settings(repository):
     repository.outside("git remote add one https://a.test/x; git config remote.one.proxy p.test:1")
 
@@ -237,6 +244,7 @@ def test_what_the_user_changes_meanwhile_stays(repository):
     assert (repository.ws / ".git/hooks/post-commit").exists() and run.quarantined == set()
 
 
+@pytest.mark.slow
 def test_ordinary_git_work_goes_on(repository):
     repository.outside("git clone -q --bare . up.git; echo up.git >.gitignore")
     repository.outside(HOOK.format(".git"))

@@ -127,6 +127,7 @@ def test_standard_streams_pass_through_untouched(world):
     assert run.later_stderr == "complaint\n"
 
 
+@pytest.mark.slow
 def test_the_summary_stays_short_after_a_busy_run(world):
     for number in range(40):
         world.file(world.out / f"secret{number}")
