@@ -5,6 +5,7 @@
 
 #include "policy/glob.h"
 #include "policy/match.h"
+#include "policy/sort.h"
 #include "policy/trail.h"
 
 bool links_add_names(pattern_list *out, struct pattern pattern)
@@ -38,11 +39,6 @@ static pattern_list *widening(struct rule *rule)
 	return rule_restricts(rule) ? &rule->excepts : &rule->paths;
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-	return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The links in question, sorted. */
 static string_list links_to_judge(rule_list *rules)
 {
@@ -52,8 +48,7 @@ static string_list links_to_judge(rule_list *rules)
 		array_for_each(pattern, widening(rule))
 			if (pattern->via)
 				array_push(&links, copy_string(pattern->via));
-	if (links.count)
-		qsort(links.items, links.count, sizeof(char *), compare_strings);
+	strings_sort(&links);
 	return links;
 }
 

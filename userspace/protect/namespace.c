@@ -185,17 +185,6 @@ int view_overlay(const struct mount_view *view, const char *path)
 	return attach(tree, path);
 }
 
-int view_unmount(const struct mount_view *view, const char *path)
-{
-	SCOPED(view_leave) struct view_visit visit = view_enter(view);
-	AUTO_FD int place = user_open(path, O_PATH);
-	AUTO_FREE char *link = format_string("/proc/thread-self/fd/%d", place);
-
-	if (place < 0)
-		return place;
-	return umount2(link, MNT_DETACH) ? -errno : 0;
-}
-
 static bool is_read_only(int fd)
 {
 	struct statvfs filesystem;

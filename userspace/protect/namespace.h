@@ -53,8 +53,6 @@ int view_pin(const struct mount_view *view, const char *path);
 /* Puts a read-only overlay on a folder. Its names stay, and no socket in it can be reached. */
 int view_overlay(const struct mount_view *view, const char *path);
 
-int view_unmount(const struct mount_view *view, const char *path);
-
 /* Makes every mount read-only, but for /proc, the terminals and the masks. */
 int view_freeze(const struct mount_view *view);
 

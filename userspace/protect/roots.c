@@ -3,18 +3,6 @@
 #include "policy/glob.h"
 #include "protect/state.h"
 
-static int compare_strings(const void *first, const void *second)
-{
-	return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
-/* A folder comes before what is in it. */
-void strings_sort(string_list *strings)
-{
-	if (strings->count)
-		qsort(strings->items, strings->count, sizeof(char *), compare_strings);
-}
-
 char *pattern_prefix(const struct pattern *pattern)
 {
 	SCOPED(buffer_free) struct buffer prefix = { 0 };

@@ -7,6 +7,7 @@
 
 #include "policy/match.h"
 #include "policy/rule.h"
+#include "policy/sort.h"
 #include "protect/access.h"
 #include "protect/changes.h"
 #include "protect/journal.h"
@@ -101,7 +102,6 @@ void roots_find(struct protection *protection, const char *tmpdir);
 u32 roots_grant(const struct protection *protection, const char *path);
 u32 root_grants(const struct protection *protection, const char *path);
 void roots_sorted(const struct protection *protection, string_list *paths);
-void strings_sort(string_list *strings);
 char *pattern_prefix(const struct pattern *pattern);
 
 /* Adds an exception for a literal path to a rule. */
